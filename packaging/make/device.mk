@@ -23,12 +23,13 @@ nvcc_flags = -std=c++14 -arch=$(subst sm,compute,$(1)) --fmad=false -O3
 # The 64-bit twin of the TK1's code is there to be tested, so packages leave it out.
 TK1_TWIN ?= sm_32
 
+# Clang's vector-combine pass would split some 16-byte loads into four.
 ifeq ($(DEVICE_COMPILER),clang)
 PTX_TARGETS ?= $(TK1_TWIN) sm_53 sm_62 sm_72
 compile_ptx = $(CLANG) -x cuda -std=c++14 --cuda-device-only --cuda-gpu-arch=$(1) -nocudainc -nocudalib \
     --cuda-path=/nonexistent -Xclang -target-feature -Xclang +ptx$(PTX_VERSION_$(1)) \
     -Xclang -mlink-builtin-bitcode -Xclang $(LIBDEVICE) $(DEVICE_FLAGS) \
-    -O3 -ffp-contract=off -fno-verbose-asm $(WARNINGS) -MMD -MP -S
+    -O3 -ffp-contract=off -mllvm -disable-vector-combine -fno-verbose-asm $(WARNINGS) -MMD -MP -S
 else ifeq ($(DEVICE_COMPILER),nvcc)
 ifndef PTX_TARGETS
 PTX_TARGETS := $(or $(filter sm_53 sm_62 sm_72,$(shell $(NVCC) --help | grep -o 'sm_[0-9]*' | sort -u)),sm_75)
