@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/common/floats.hpp"
+#include "kernels/histogram/exact_line.hpp"
 
 namespace jetsum {
 
@@ -60,6 +61,7 @@ struct BinRule {
     u32 margin;     // an estimate is right if its fraction is at least this
     u32 first_step; // of the search downward from any other
     u32 bins;
+    ExactLine line; // only for 16-bit elements
 
     JETSUM_INLINE u32 slots() const { return bins + tally_count; }
     JETSUM_INLINE bool needs_thresholds() const { return margin != 0; }
@@ -81,6 +83,8 @@ struct BinRule {
     }
 
     JETSUM_INLINE bool is_doubtful(u32 position) const { return (position & fraction_mask) < margin; }
+
+    JETSUM_INLINE bool is_in_bins(Key key) const { return (key >= first) & (key <= last); }
 
     JETSUM_INLINE u32 step_down(Key key, u32 bin, u32 step) const {
         const u32 lower = bin - smaller(bin, step);

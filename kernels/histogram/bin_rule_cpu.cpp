@@ -3,6 +3,8 @@
 
 #include "kernels/histogram/bin_rule.hpp"
 
+#include <type_traits>
+
 namespace jetsum {
 namespace {
 
@@ -126,6 +128,31 @@ JETSUM_INLINE BinRule<Key> fitted(BinRule<Key> rule, u32 highest_bin) {
     return rule;
 }
 
+// The lowest line of that slope that puts each threshold in its bin, if it leaves the key before out of that bin.
+JETSUM_INLINE ExactLine fitted_line(const BinRule<u32> &rule, u32 highest_bin, f64 bins_per_key) {
+    constexpr u32 greatest_key = 0xffff;
+    constexpr i64 bin_length = i64(1) << ExactLine::fraction_bits;
+    constexpr i64 wrap = i64(1) << 32;
+    if (highest_bin > greatest_key || !(bins_per_key <= 1)) {
+        return {};
+    }
+    const u32 slope = u32(smaller(bins_per_key * 0x1p32 + 0.5, 0x1p32 - 1));
+    ExactLine line = {0, 0, u32((highest_bin + 1) * bin_length - 1), u16(slope >> 16), u16(slope)};
+    const auto rise = [&](u32 key) { return i64(line.rise(u16(key))); };
+
+    i64 least_offset = rule.last < greatest_key ? i64(line.top) + 1 - rise(rule.last + 1) : -wrap;
+    least_offset = larger(least_offset, rule.first > 0 ? i64(line.top) + 1 - wrap : 0);
+    i64 most_offset = wrap - 1 - rise(greatest_key);
+    for (u32 bin = 0; bin < highest_bin + 1; ++bin) {
+        const u32 threshold = rule.thresholds[bin];
+        least_offset = larger(least_offset, bin * bin_length - rise(threshold));
+        most_offset = smaller(most_offset, threshold > 0 ? bin * bin_length - 1 - rise(threshold - 1) : wrap);
+    }
+    line.offset = u32(least_offset);
+    line.exists = least_offset <= most_offset ? 1 : 0;
+    return line;
+}
+
 } // namespace
 
 void list_edges(const BinEdges &edges, u32 first, u32 count, f64 *to) {
@@ -170,8 +197,15 @@ BinRule<Key> make_bin_rule(const BinEdges &edges, IntegerType integer, Key *thre
     const f64 span = f64(u64(edges.bins) << rule.fraction_bits);
     const Real scale = Real(span / (edges.high - edges.low) * keys.unit(rule.order));
     rule.scale = is_finite(scale) ? scale : 0;
-    return with_best_simd(
-        [&]() JETSUM_INLINE_LAMBDA { return fitted(rule, fill_thresholds(edges, keys, rule.last, thresholds)); });
+    return with_best_simd([&]() JETSUM_INLINE_LAMBDA {
+        const u32 highest_bin = fill_thresholds(edges, keys, rule.last, thresholds);
+        if constexpr (std::is_same_v<Key, u32>) {
+            if (integer.bits == 16) {
+                rule.line = fitted_line(rule, highest_bin, edges.bins / (edges.high - edges.low));
+            }
+        }
+        return fitted(rule, highest_bin);
+    });
 }
 
 template BinRule<u32> make_bin_rule(const BinEdges &, IntegerType, u32 *);

@@ -1,5 +1,5 @@
-// Where a block keeps its counts. Each kind has add(index, count), and is built so that data of one value is no
-// slower than random data.
+// Where a block keeps its counts. Each kind has add(index, count) and add_unless(mask, index, count), and is built so
+// that data of one value is no slower than random data.
 #pragma once
 
 #include "kernels/common/device.cuh"
@@ -10,6 +10,13 @@ namespace jetsum {
 // The TK1 does a shared atomic as a loop around a lock, which collapses when lanes meet on one word.
 JETSUM_DEVICE bool has_native_shared_atomics() {
     return compute_capability() >= 50;
+}
+
+// All ones or all zeros. One instruction makes it, one selects by it, and one counts two of them.
+using Mask = u32;
+
+JETSUM_DEVICE Mask mask_of(bool condition) {
+    return opaque(condition ? ~Mask(0) : 0);
 }
 
 JETSUM_DEVICE void add_to_total(u64 *totals, u32 slot, u32 count) {
@@ -31,12 +38,18 @@ public:
     }
 
     // The shared memory that follows, aligned for any type.
-    JETSUM_DEVICE void *end() const { return words_ + round_up(length_ << copy_bits_, 2U); }
+    JETSUM_DEVICE void *end() const { return words_ + table_words(length_, copy_bits_); }
 
-    JETSUM_DEVICE void add(u32 index, u32 count) {
-        // In bytes, since that is one instruction fewer.
-        const u32 offset = index << (copy_bits_ + 2) | own_copy_ << 2;
-        atomic_add(reinterpret_cast<u32 *>(reinterpret_cast<u8 *>(words_) + offset), count);
+    JETSUM_DEVICE void add(u32 index, u32 count) { add_at(offset_of(index), count); }
+
+    // No branch around an atomic is as cheap as sending it to a spare word.
+    JETSUM_DEVICE void add_unless(Mask skips, u32 index, u32 count) {
+        if (has_native_shared_atomics()) {
+            const u32 spare = ((length_ << copy_bits_) + lane_index()) << 2;
+            add_at((spare & skips) | (offset_of(index) & ~skips), count);
+        } else if (skips == 0) {
+            add(index, count);
+        }
     }
 
     // Each thread starts on its own copy, to keep to its bank.
@@ -49,6 +62,12 @@ public:
     }
 
 private:
+    // In bytes, since that is one instruction fewer.
+    JETSUM_DEVICE u32 offset_of(u32 index) const { return index << (copy_bits_ + 2) | own_copy_ << 2; }
+    JETSUM_DEVICE void add_at(u32 offset, u32 count) {
+        atomic_add(reinterpret_cast<u32 *>(reinterpret_cast<u8 *>(words_) + offset), count);
+    }
+
     u32 *words_;
     u32 own_copy_;
     u32 length_;
@@ -78,6 +97,12 @@ public:
         }
     }
 
+    JETSUM_DEVICE void add_unless(Mask skips, u32 slot, u32 count) {
+        if (skips == 0) {
+            add(slot, count);
+        }
+    }
+
     JETSUM_DEVICE void write_back() const {
         JETSUM_NO_UNROLL
         for (u32 entry = thread_index(); entry < cached_slots; entry += block_size()) {
@@ -99,23 +124,31 @@ private:
 };
 
 // Passes one thread's indices on to its block's counters. If asked, it adds up a run of one index in a register first.
+// Only a packet's first index can start a run, which spares the others half the cost.
 template <typename Counters>
 class Runs {
 public:
     JETSUM_DEVICE Runs(Counters &counters, bool merges) : counters_(counters), merges_(merges) {}
 
-    JETSUM_DEVICE void add(u32 index) {
+    template <u32 count>
+    JETSUM_DEVICE void add(const u32 (&indices)[count]) {
         if (!merges_) {
-            counters_.add(index, 1);
+            JETSUM_UNROLL
+            for (u32 at = 0; at < count; ++at) {
+                counters_.add(indices[at], 1);
+            }
             return;
         }
-        // A branch around the atomic alone becomes a predicate.
-        const bool goes_on = index == index_;
-        if (!goes_on) {
-            counters_.add(index_, length_);
+        const Mask goes_on = mask_of(indices[0] == index_);
+        counters_.add_unless(goes_on, index_, length_);
+        index_ = indices[0];
+        length_ = (length_ & goes_on) + 1;
+        JETSUM_UNROLL
+        for (u32 at = 1; at < count; ++at) {
+            const Mask joins_run = mask_of(indices[at] == index_);
+            counters_.add_unless(joins_run, indices[at], 1);
+            length_ -= joins_run;
         }
-        length_ = length_ * u32(goes_on) + 1;
-        index_ = index;
     }
 
     JETSUM_DEVICE void finish() {

@@ -1,6 +1,7 @@
 // Element types: u8 u16 u32 u64 f32 f64
 #include "kernels/common/warp.cuh"
 #include "kernels/histogram/counters.cuh"
+#include "kernels/histogram/slots.cuh"
 #include "kernels/histogram/values.cuh"
 
 using namespace jetsum;
@@ -10,60 +11,39 @@ namespace {
 using T = JETSUM_ELEMENT;
 using Key = BinKey<T>;
 
-// Bytes are counted as they are, and meet the rule only when the table is added up.
 constexpr bool counts_bytes = sizeof(T) == 1;
 
-// BinRule::slot() for several elements, with one branch between them.
-template <u32 count>
-JETSUM_DEVICE void find_slots(const BinRule<Key> &rule, const T (&elements)[count], u32 (&slots)[count]) {
-    bool any_doubtful = false;
-    JETSUM_UNROLL
-    for (u32 index = 0; index < count; ++index) {
-        const u32 position = rule.estimate(rule.order.ordered(elements[index]));
-        any_doubtful |= rule.is_doubtful(position);
-        slots[index] = position >> rule.fraction_bits;
-    }
-    if (any_doubtful) {
-        u32 step = rule.first_step;
-        JETSUM_NO_UNROLL
-        do {
-            JETSUM_UNROLL
-            for (u32 index = 0; index < count; ++index) {
-                slots[index] = rule.step_down(rule.order.ordered(elements[index]), slots[index], step);
-            }
-            step /= 2;
-        } while (step > 0);
-    }
-    JETSUM_UNROLL
-    for (u32 index = 0; index < count; ++index) {
-        slots[index] = rule.bin_or_tally(rule.order.ordered(elements[index]), slots[index]);
-    }
-}
-
-template <typename Counters>
+template <typename Finder, typename Counters>
 struct Counter {
-    const BinRule<Key> &rule;
-    Runs<Counters> runs;
+    Finder finder;
+    Runs<Counters> &runs;
 
     template <u32 count>
     JETSUM_DEVICE void add(const T (&elements)[count]) {
-        u32 slots[count];
-        if (!counts_bytes) {
-            find_slots(rule, elements, slots);
-        }
-        JETSUM_UNROLL
-        for (u32 index = 0; index < count; ++index) {
-            runs.add(counts_bytes ? u32(elements[index]) : slots[index]);
-        }
+        u32 indices[count];
+        finder.find(elements, indices);
+        runs.add(indices);
     }
 };
 
+template <typename Finder, typename Counters>
+JETSUM_DEVICE void count_with(const Values &values, Finder finder, Runs<Counters> &runs) {
+    Counter<Finder, Counters> counter = {finder, runs};
+    visit_values<T>(values, counter);
+}
+
 template <typename Counters>
 JETSUM_DEVICE void count_values(const Values &values, const BinRule<Key> &rule, Counters &counters, bool merges_runs) {
+    Runs<Counters> runs(counters, merges_runs);
     sync_block();
-    Counter<Counters> counter = {rule, {counters, merges_runs}};
-    visit_values<T>(values, counter);
-    counter.runs.finish();
+    if (counts_bytes) {
+        count_with(values, ByValue{}, runs);
+    } else if (sizeof(T) == sizeof(u16) && rule.line.exists != 0) {
+        count_with(values, ByLine<Key>{rule}, runs);
+    } else {
+        count_with(values, ByRule<Key>{rule}, runs);
+    }
+    runs.finish();
     sync_block();
 }
 

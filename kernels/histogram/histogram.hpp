@@ -33,6 +33,11 @@ struct Values {
 constexpr u32 byte_values = 256;
 constexpr u32 lane_bits = 5; // at most, it has a copy for each lane
 
+// Where lanes share a copy, each also has a spare word after the table.
+JETSUM_INLINE u32 table_words(u32 length, u32 copy_bits) {
+    return round_up(length << copy_bits, 2U) + (copy_bits < lane_bits ? 1U << lane_bits : 0);
+}
+
 template <typename Key>
 struct CountArguments {
     Values values;

@@ -109,6 +109,36 @@ void edges_are_exact(void **state) {
     uneven_edges_are_exact<T>(state);
 }
 
+// A GPU finds most of these bins without the thresholds.
+template <typename T>
+void every_16_bit_value_is_exact(void ** /*state*/) {
+    std::vector<T> values;
+    for (int bits = 0; bits < 65536; ++bits) {
+        values.push_back(T(bits * 40503)); // odd, so each comes once; and a packet has some in range and some out
+    }
+    const double least = std::numeric_limits<T>::lowest();
+    std::vector<jetsum_histogram_options> cases = {
+        even_bins(256, least, least + 65536),
+        even_bins(256, least, least + 65535),
+        even_bins(4096, 0, 4096),
+        even_bins(65536, least, least + 65536),
+        even_bins(300, 0, 1000),
+        even_bins(77, -1e5, 1e5),
+        even_bins(1, 17, 18),
+        even_bins(2, least + 65534, least + 65536),
+        even_bins(70000, least - 7e4, least + 7e4),
+    };
+    Random random(4);
+    for (int trial = 0; trial < (tests_large_sizes() ? 400 : 4); ++trial) {
+        const double low = least + double(random.below(65536) - 1000) + (trial % 2 == 0 ? 0 : random.uniform(0, 1));
+        cases.push_back(even_bins(1 + random.below(1 << random.below(14)), low, low + double(1 + random.below(65536))));
+    }
+    for (const jetsum_histogram_options &options : cases) {
+        describe_case("%lld bins from %.17g to %.17g", i64(options.bins), options.low, options.high);
+        assert_same_bits(found_slots(view_of(values), options), expected_slots(values, options));
+    }
+}
+
 void takes_a_million_bins(void ** /*state*/) {
     Random random(3);
     check_around_edges<f32>(even_bins(1000000, -0.7, 1.9), random);
@@ -146,6 +176,8 @@ int main() {
         cmocka_unit_test(edges_are_exact<i64>),
         cmocka_unit_test(edges_are_exact<f32>),
         cmocka_unit_test(edges_are_exact<f64>),
+        cmocka_unit_test(every_16_bit_value_is_exact<u16>),
+        cmocka_unit_test(every_16_bit_value_is_exact<i16>),
         cmocka_unit_test(takes_a_million_bins),
         cmocka_unit_test(lists_the_edges_that_it_uses),
         cmocka_unit_test(takes_a_range_whose_width_overflows),

@@ -50,7 +50,7 @@ template <typename T>
 void counts_any_distribution_in_any_table(void ** /*state*/) {
     Random random(2);
     const auto noise = random.values<T>(tests_large_sizes() ? 3000001 : 40001);
-    for (const i64 bins : {381, 382, 4096, 12285, 12286, 70000}) {
+    for (const i64 bins : {381, 382, 4096, 12253, 12254, 70000}) {
         std::vector<T> values = noise;
         const size_t quarter = values.size() / 4;
         std::fill_n(values.begin(), quarter, noise[0]);

@@ -78,12 +78,12 @@ struct GpuPlan {
 
 // As many copies of the table as fit, beside the thresholds if every value has to search those.
 GpuPlan plan_for(const GpuProperties &gpu, u32 length, u64 searched_bytes) {
-    const u64 copy_bytes = u64(length) * sizeof(u32);
-    const bool shares_thresholds = searched_bytes > 0 && 2 * copy_bytes + searched_bytes <= most_table_bytes;
+    const auto table_bytes = [&](int bits) { return u64(table_words(length, u32(bits))) * sizeof(u32); };
+    const bool shares_thresholds = searched_bytes > 0 && table_bytes(1) + searched_bytes <= most_table_bytes;
     // Lanes that share a copy would fight over the TK1's locks. Its global atomics need none.
     const int fewest_bits = gpu.compute_capability < 50 ? lane_bits : 0;
     for (int bits = lane_bits; bits >= fewest_bits; --bits) {
-        const u64 bytes = round_up(copy_bytes << bits, u64(8)) + (shares_thresholds ? searched_bytes : 0);
+        const u64 bytes = table_bytes(bits) + (shares_thresholds ? searched_bytes : 0);
         if (bytes <= most_table_bytes) {
             return {bits == lane_bits ? "count_by_lane" : "count_by_block", u32(bits), u32(bytes), shares_thresholds,
                     bits == lane_bits ? 8.0 : 32.0};

@@ -69,10 +69,14 @@ void floats(const Table &table) {
     compare(table, "histogram, 2^28 f32, 1000 bins on [0, 1.1]", 0, noise, JETSUM_F32, 1000, 1.1F);
 }
 
-void twelve_bits(const Table &table) {
-    const DeviceArray<uint16_t> noise(size_t(1) << 29,
-                                      [] __device__(size_t index) { return 4096 * uniform(index, 4); });
+void sensor_words(const Table &table) {
+    constexpr size_t count = size_t(1) << 29;
+    const DeviceArray<uint16_t> noise(count, [] __device__(size_t index) { return 4096 * uniform(index, 4); });
+    const DeviceArray<uint16_t> dark(
+        count, [] __device__(size_t index) { return uniform(index, 5) < 0.9 ? 0 : 4096 * uniform(index, 4); });
+    compare(table, "histogram, 2^29 u16, 256 bins", 0, noise, JETSUM_U16, 256, 4096);
     compare(table, "histogram, 2^29 u16, 4096 bins", 0, noise, JETSUM_U16, 4096, 4096);
+    compare(table, "histogram, 2^29 u16, 4096 bins, nine in ten black", 0, dark, JETSUM_U16, 4096, 4096);
 }
 
 } // namespace
@@ -81,5 +85,5 @@ int main(int argc, char **argv) {
     const Table table(argc, argv);
     bytes(table);
     floats(table);
-    twelve_bits(table);
+    sensor_words(table);
 }
