@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/common/cursor.cuh"
+#include "kernels/common/packet_walk.cuh"
 #include "kernels/common/warp.cuh"
 #include "kernels/reduce/float_sum.hpp"
 
@@ -22,7 +23,7 @@ public:
         if (is_plain() && arguments_.settings.skip_nan == 0) {
             visit_plain(adder);
         } else {
-            visit_any(adder);
+            visit_any(adder, visit_whole_rows(adder));
         }
         return fold_warp_lanes(adder.lanes);
     }
@@ -40,7 +41,7 @@ public:
         if (is_plain()) {
             visit_plain(adder);
         } else {
-            visit_any(adder);
+            visit_any(adder, visit_whole_rows(adder));
         }
         return fold_warp(adder.tally);
     }
@@ -64,6 +65,8 @@ public:
 private:
     static constexpr u32 length = Packet<T>::length;
     static constexpr u32 row_length = LeafShape<T>::row_length;
+    // Small types have more elements to a packet, and so more code to a row.
+    static constexpr u32 rows_in_flight = packets / inputs / (sizeof(T) < 4 ? 4 / sizeof(T) : 1);
 
     template <typename Lanes>
     struct LaneAdder {
@@ -84,7 +87,8 @@ private:
             if (shift != 0) {
                 Lanes::rescale(x, y, shift);
             }
-            lanes[slot].add(x, y, present && (!skip_nan || (is_number(x) && is_number(y))));
+            const bool is_pair_of_numbers = is_number(x) && is_number(y);
+            lanes[slot].add(x, y, present & (is_pair_of_numbers | !skip_nan));
         }
 
         JETSUM_DEVICE void end_batch() {
@@ -109,34 +113,31 @@ private:
         JETSUM_DEVICE void end_batch() {}
     };
 
+    JETSUM_DEVICE const Elements &second() const { return inputs == 2 ? arguments_.y : arguments_.x; }
+
     JETSUM_DEVICE bool is_plain() const {
-        return count() == LeafShape<T>::length && starts_on_packet(arguments_.x) &&
-               (inputs == 1 || starts_on_packet(arguments_.y));
+        return count() == LeafShape<T>::length && starts_on_packet(arguments_.x) && starts_on_packet(second());
     }
 
-    // The hot loop: a whole leaf of packed, aligned data, with all of a step's loads issued before any is used.
-    template <typename Adder>
-    JETSUM_DEVICE void visit_plain(Adder &adder) const {
-        // Small types have more elements to a packet, and so more code to a row.
-        constexpr u32 rows = packets / inputs / (sizeof(T) < 4 ? 4 / sizeof(T) : 1);
-        const u32 own = lane_index() * length;
-        const T *x = packed_pointer<const T>(arguments_.x) + first_ + own;
-        const T *y = packed_pointer<const T>(arguments_.y) + first_ + own;
+    // All of a step's loads are issued before any is used.
+    template <u32 rows, typename Adder, typename Walk, typename Keep>
+    static JETSUM_DEVICE void visit_steps(Adder &adder, Walk x, Walk y, u32 end_row, Keep keep) {
+        static_assert(rows % rows_per_batch == 0 || !Traits<T>::is_float, "a step is whole batches");
         JETSUM_NO_UNROLL
-        for (u32 offset = 0; offset < LeafShape<T>::length; offset += rows * row_length) {
+        for (u32 first_row = 0; first_row < end_row; first_row += rows) {
             Packet<T> x_rows[rows];
             Packet<T> y_rows[rows];
             JETSUM_UNROLL
             for (u32 row = 0; row < rows; ++row) {
-                x_rows[row] = load_packet(x + offset + row * row_length);
-                y_rows[row] = inputs == 2 ? load_packet(y + offset + row * row_length) : x_rows[row];
+                x_rows[row] = load_packet(x.next());
+                y_rows[row] = inputs == 2 ? load_packet(y.next()) : x_rows[row];
             }
             JETSUM_UNROLL
             for (u32 row = 0; row < rows; ++row) {
                 JETSUM_UNROLL
                 for (u32 slot = 0; slot < length; ++slot) {
-                    const u32 index = own + offset + row * row_length + slot;
-                    adder.add(slot, x_rows[row][slot], y_rows[row][slot], index, KeepAll{});
+                    const u32 index = (first_row + row) * row_length + lane_index() * length + slot;
+                    adder.add(slot, x_rows[row][slot], y_rows[row][slot], index, keep);
                 }
                 if ((row + 1) % rows_per_batch == 0) {
                     adder.end_batch();
@@ -145,12 +146,34 @@ private:
         }
     }
 
+    // The hot loop: a whole leaf of packed, aligned data.
     template <typename Adder>
-    JETSUM_DEVICE void visit_any(Adder &adder) const {
+    JETSUM_DEVICE void visit_plain(Adder &adder) const {
+        using Walk = PackedWalk<T, row_length>;
+        const u32 own = first_ + lane_index() * length;
+        visit_steps<rows_in_flight>(adder, Walk(arguments_.x, own), Walk(second(), own), leaf_rows, KeepAll{});
+    }
+
+    // Nearly as fast, for a short leaf, pitched rows or skipped NaNs. Returns how many rows it could take.
+    template <typename Adder>
+    JETSUM_DEVICE u32 visit_whole_rows(Adder &adder) const {
+        constexpr u32 rows = rows_in_flight < rows_per_batch ? rows_in_flight : rows_per_batch;
+        using Walk = PitchedWalk<T, row_length>;
+        if (!Walk::suits(arguments_.x) || !Walk::suits(second())) {
+            return 0;
+        }
+        const u32 own = first_ + lane_index() * length;
+        const u32 end_row = count() / (rows * row_length) * rows;
+        visit_steps<rows>(adder, Walk(arguments_.x, own), Walk(second(), own), end_row, true);
+        return end_row;
+    }
+
+    template <typename Adder>
+    JETSUM_DEVICE void visit_any(Adder &adder, u32 first_row = 0) const {
         Cursor<T> x(arguments_.x);
         Cursor<T> y(arguments_.y);
         JETSUM_NO_UNROLL
-        for (u32 row = 0; row * row_length < count(); ++row) {
+        for (u32 row = first_row; row * row_length < count(); ++row) {
             const u32 index = row * row_length + lane_index() * length;
             const Packet<T> x_row = x.load_packet(first_ + index, end_);
             const Packet<T> y_row = inputs == 2 ? y.load_packet(first_ + index, end_) : x_row;

@@ -50,6 +50,25 @@ void layout_and_memory_do_not_matter(void ** /*state*/) {
     }
 }
 
+// Rows that are narrower and wider than a warp's load, and that a leaf ends inside.
+template <typename T>
+void the_width_of_pitched_rows_does_not_matter(void ** /*state*/) {
+    Random random(6);
+    for (const int64_t row_bytes : {16, 208, 512, 1200}) {
+        const int64_t width = row_bytes / int64_t(sizeof(T));
+        const Shape shape = {2 * leaf<T> / width - 3, width};
+        const auto x = sensitive_values<T>(random, shape[0] * width);
+        const auto y = random.values<T>(int64_t(x.size()));
+        const Placed pitched(tested(), {"pitched", Memory::buffer, Layout::pitched}, x, shape);
+        const Placed packed(tested(), in_buffer, y);
+        for (const jetsum_reduce_op op : kernel_ops) {
+            describe_case("rows of %lld bytes, op %d", i64(row_bytes), op);
+            assert_same_number(reduce(tested(), op, *pitched.view(), *packed.view()),
+                               reduce(baseline(), op, view_of(x), view_of(y)));
+        }
+    }
+}
+
 void a_transposed_view_is_taken_in_its_own_order(void ** /*state*/) {
     const std::vector<i16> stored = {1, 2, 9, 4, 5, 6};
     const Placed placed(tested(), in_buffer, stored);
@@ -287,6 +306,10 @@ int main() {
         cmocka_unit_test(layout_and_memory_do_not_matter<i16>),
         cmocka_unit_test(layout_and_memory_do_not_matter<f32>),
         cmocka_unit_test(layout_and_memory_do_not_matter<f64>),
+        cmocka_unit_test(the_width_of_pitched_rows_does_not_matter<u8>),
+        cmocka_unit_test(the_width_of_pitched_rows_does_not_matter<i16>),
+        cmocka_unit_test(the_width_of_pitched_rows_does_not_matter<f32>),
+        cmocka_unit_test(the_width_of_pitched_rows_does_not_matter<f64>),
         cmocka_unit_test(a_transposed_view_is_taken_in_its_own_order),
         cmocka_unit_test(the_split_into_chunks_does_not_matter<i8>),
         cmocka_unit_test(the_split_into_chunks_does_not_matter<f32>),
