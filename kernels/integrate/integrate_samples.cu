@@ -4,7 +4,7 @@
 #include "kernels/common/cursor.cuh"
 #include "kernels/common/warp.cuh"
 #include "kernels/integrate/function_rule.hpp"
-#include "kernels/integrate/samples.hpp"
+#include "kernels/integrate/running.cuh"
 
 using namespace jetsum;
 
@@ -25,6 +25,24 @@ struct WarpLanes {
     template <typename C>
     static JETSUM_DEVICE Pair<C> fold(const SampleRow<T, C> &row, i64 leaf) {
         return fold_lanes(row.lane_total(leaf, lane_index()));
+    }
+
+    template <typename C, bool is_even>
+    static JETSUM_DEVICE Pair<C> fold_areas(const Trapezoids<T, C, is_even> &trapezoids, u32 count) {
+        u32 index = lane_index();
+        Pair<C> total = {0, 0};
+        JETSUM_NO_UNROLL
+        for (; index + (areas_in_flight - 1) * sample_lanes < count; index += areas_in_flight * sample_lanes) {
+            JETSUM_UNROLL
+            for (u32 step = 0; step < areas_in_flight; ++step) {
+                total = total + trapezoids.from(index).area(step * sample_lanes);
+            }
+        }
+        JETSUM_NO_UNROLL
+        for (; index < count; index += sample_lanes) {
+            total = total + trapezoids.area(index);
+        }
+        return fold_lanes(total);
     }
 
     template <typename C>
@@ -75,25 +93,6 @@ struct Assignment {
     }
 };
 
-JETSUM_DEVICE void write_running(const SampleRow<T, T> &row, i64 leaf, Pair<T> carry, Strided<T> values) {
-    const i64 end = smaller<i64>((leaf + 1) * sample_leaf_length, row.shape.count - 1);
-    JETSUM_NO_UNROLL
-    for (i64 step = leaf * sample_leaf_length; step < end; step += sample_lanes * areas_per_run) {
-        const i64 first = step + i64(lane_index()) * areas_per_run;
-        AreaRun<T> run;
-        run.gather(row, first);
-        Pair<T> through = run.total();
-        JETSUM_UNROLL
-        for (u32 distance = 1; distance < sample_lanes; distance *= 2) {
-            const Pair<T> below = shuffle_up(through, distance);
-            through = select(lane_index() >= distance, through + below, through);
-        }
-        through = tidied(carry + through);
-        run.write(select(lane_index() == 0, carry, shuffle_up(through, 1)), first, row.shape.count, values);
-        carry = shuffle(through, sample_lanes - 1);
-    }
-}
-
 } // namespace
 
 JETSUM_KERNEL(integrate_threads) integrate_leaves(Arguments<SampleArguments<T>> arguments) {
@@ -125,9 +124,6 @@ JETSUM_KERNEL(integrate_threads) integrate_running(Arguments<SampleArguments<T>>
     }
     const SampleRow<T, T> row = arguments.table.row(mine.row);
     const Strided<T> values = arguments.running[mine.row];
-    if (mine.leads && mine.leaf == 0) {
-        values[0] = 0;
-    }
     if (row.shape.is_short()) {
         write_short_running(row, values);
     } else {

@@ -54,6 +54,33 @@ JETSUM_INLINE Pair<T> split_double(f64 high, f64 low = 0) {
     return {rounded_high, T((high - f64(rounded_high)) + low)};
 }
 
+template <typename C>
+JETSUM_INLINE Pair<C> chord_height(C left, C right) {
+    return exact_sum(left / 2, right / 2);
+}
+
+template <typename C>
+JETSUM_INLINE Pair<C> area_of(Pair<C> height, Pair<C> width) {
+    const Pair<C> product = exact_product(height.high, width.high);
+    return {product.high, fused(height.high, width.low, fused(height.low, width.high, product.low))};
+}
+
+// The commonest areas, with nothing left to decide for each: those of unscaled samples that follow each other in
+// memory.
+template <typename T, typename C, bool is_even>
+struct Trapezoids {
+    const T *y;
+    const T *x;
+    Pair<C> dx;
+
+    JETSUM_INLINE Trapezoids from(i64 index) const { return {y + index, is_even ? x : x + index, dx}; }
+
+    JETSUM_INLINE Pair<C> area(usize index) const {
+        const Pair<C> width = is_even ? dx : exact_sum(C(x[index + 1]), -C(x[index]));
+        return area_of(chord_height(C(y[index]), C(y[index + 1])), width);
+    }
+};
+
 // A row, with arithmetic in C on samples that are first multiplied by `scale`.
 template <typename T, typename C>
 struct SampleRow {
@@ -75,7 +102,7 @@ struct SampleRow {
 
     // From sample `index` to the next.
     JETSUM_INLINE Pair<C> area(i64 index) const {
-        Pair<C> height = exact_sum(sample(index) / 2, sample(index + 1) / 2);
+        Pair<C> height = chord_height(sample(index), sample(index + 1));
         if (shape.rule.is_simpson != 0) {
             const bool looks_ahead = index % 2 == 0 && index + 2 < shape.count;
             const i64 outer = looks_ahead ? index : index + 1;
@@ -83,9 +110,17 @@ struct SampleRow {
             const C excess = bulge(outer, outer + step, outer + 2 * step);
             height = is_finite(height.high) ? height + -excess : height;
         }
-        const Pair<C> width = x.data != nullptr ? exact_sum(C(x[index + 1]), -C(x[index])) : dx;
-        const Pair<C> product = exact_product(height.high, width.high);
-        return {product.high, fused(height.high, width.low, fused(height.low, width.high, product.low))};
+        return area_of(height, x.data != nullptr ? exact_sum(C(x[index + 1]), -C(x[index])) : dx);
+    }
+
+    JETSUM_INLINE bool has_trapezoids() const {
+        return shape.by_areas != 0 && shape.rule.is_simpson == 0 && y.stride == 1 &&
+               (x.data == nullptr || x.stride == 1);
+    }
+
+    template <bool is_even>
+    JETSUM_INLINE Trapezoids<T, C, is_even> trapezoids_from(i64 index) const {
+        return Trapezoids<T, C, is_even>{y.data, x.data, dx}.from(index);
     }
 
     // The samples whose weights are irregular: the first, and from here on.
@@ -146,13 +181,18 @@ struct SampleTable {
     }
 };
 
-// A back end's Lanes has fold(row, leaf), and fold_adjacent(row, leaf), which gives the same for unscaled samples
-// that follow each other in memory.
+// A back end's Lanes has fold(row, leaf). It gives the same sooner from fold_adjacent(row, leaf), for unscaled samples
+// that follow each other in memory, and from fold_areas(trapezoids, count).
 template <typename Lanes, typename T, typename C>
 JETSUM_INLINE Pair<C> leaf_total(const SampleRow<T, C> &row, i64 leaf, bool is_first_try) {
     const SampleShape &shape = row.shape;
     Pair<C> total = {0, 0};
-    if (!shape.is_short()) {
+    if (!shape.is_short() && is_first_try && row.has_trapezoids()) {
+        const i64 first = leaf * sample_leaf_length;
+        const u32 count = u32(smaller<i64>(shape.count - 1 - first, sample_leaf_length));
+        total = row.x.data == nullptr ? Lanes::fold_areas(row.template trapezoids_from<true>(first), count)
+                                      : Lanes::fold_areas(row.template trapezoids_from<false>(first), count);
+    } else if (!shape.is_short()) {
         total = is_first_try && shape.by_areas == 0 && row.y.stride == 1 ? Lanes::fold_adjacent(row, leaf)
                                                                          : Lanes::fold(row, leaf);
     } else if (shape.by_areas != 0) {
@@ -183,109 +223,13 @@ JETSUM_INLINE Wide widened(const SumRecord<T> &record) {
     return to_wide(record.sum, record.exponent);
 }
 
-// Turns each record into the sum of those before it, and returns the sum of all.
-template <typename T>
-JETSUM_INLINE SumRecord<T> accumulate_records(SumRecord<T> *records, i64 count) {
-    Wide sum = {{0, 0}, 0};
-    SumRecord<T> next = records[0];
-    JETSUM_NO_UNROLL
-    for (i64 index = 0; index < count; ++index) {
-        const Wide term = widened(next);
-        next = records[smaller(index + 1, count - 1)];
-        records[index] = narrowed<T>(sum);
-        sum = sum + term;
-    }
-    return narrowed<T>(sum);
-}
-
-// Where a running integral stands at the start of each leaf. Accumulate every stage, and then every row.
-template <typename T>
-struct RunningStarts {
-    SumRecord<T> *of_leaves; // null if each row is one leaf
-    SumRecord<T> *of_stages;
-
-    JETSUM_INLINE void accumulate_stage(const SampleShape &shape, i64 item) const {
-        const i64 row = item / shape.stages();
-        const i64 first = (item - row * shape.stages()) * leaves_per_stage;
-        const i64 count = smaller<i64>(shape.leaves() - first, leaves_per_stage);
-        of_stages[item] = accumulate_records(of_leaves + row * shape.leaves() + first, count);
-    }
-
-    JETSUM_INLINE void accumulate_row(const SampleShape &shape, i64 row) const {
-        accumulate_records(of_stages + row * shape.stages(), shape.stages());
-    }
-
-    JETSUM_INLINE Pair<T> at(const SampleShape &shape, i64 row, i64 leaf) const {
-        if (of_leaves == nullptr) {
-            return {0, 0};
-        }
-        const Wide stage_start = widened(of_stages[row * shape.stages() + leaf / leaves_per_stage]);
-        const Wide start = with_exponent(stage_start + widened(of_leaves[row * shape.leaves() + leaf]), 0);
-        return tidied(split_double<T>(start.value.high, start.value.low));
-    }
-};
-
-template <typename T>
-JETSUM_INLINE void write_short_running(const SampleRow<T, T> &row, Strided<T> values) {
-    Pair<T> sum = {0, 0};
-    JETSUM_NO_UNROLL
-    for (i64 index = 0; index + 1 < row.shape.count; ++index) {
-        sum = sum + row.area(index);
-        values[index + 1] = rounded(sum);
-    }
-}
-
-// One lane's part in a step of a running integral: the sums of its neighbouring areas, from the first to each.
-template <typename T>
-struct AreaRun {
-    Pair<T> sums[areas_per_run];
-
-    JETSUM_INLINE void gather(const SampleRow<T, T> &row, i64 first) {
-        Pair<T> sum = {0, 0};
-        JETSUM_UNROLL
-        for (u32 offset = 0; offset < areas_per_run; ++offset) {
-            if (first + offset + 1 < row.shape.count) {
-                sum = sum + row.area(first + offset);
-            }
-            sums[offset] = sum;
-        }
-    }
-
-    JETSUM_INLINE Pair<T> total() const { return sums[areas_per_run - 1]; }
-
-    JETSUM_INLINE void write(Pair<T> before, i64 first, i64 count, Strided<T> values) const {
-        JETSUM_UNROLL
-        for (u32 offset = 0; offset < areas_per_run; ++offset) {
-            if (first + offset + 1 < count) {
-                values[first + offset + 1] = rounded(before + sums[offset]);
-            }
-        }
-    }
-};
-
 // Whether x[index + 1] fails to carry on the way that the row starts.
 template <typename T>
 JETSUM_INLINE bool breaks_order(Strided<const T> x, i64 index) {
     return !(x[0] < x[1] ? x[index] < x[index + 1] : x[index] > x[index + 1]);
 }
 
-// An item is a leaf, a stage, a row or an interval, as the kernel has it, counted through all the rows.
-template <typename T>
-struct SampleArguments {
-    SampleTable<T> table;
-    StridedRows<T> running;
-    SumRecord<T> *records;
-    RunningStarts<T> starts;
-    u32 *disorder; // the complement of the first item out of order, counted from `first`
-    u64 first;
-    u32 count;
-    u32 unused;
-};
-
 template <typename T>
 SumRecord<T> leaf_record_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf);
-
-template <typename T>
-void write_running_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf, Pair<T> start, Strided<T> values);
 
 } // namespace jetsum

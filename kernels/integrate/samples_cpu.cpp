@@ -1,7 +1,7 @@
 #include "kernels/common/simd.hpp"
 
 #include "kernels/integrate/function_rule.hpp"
-#include "kernels/integrate/samples.hpp"
+#include "kernels/integrate/running.hpp"
 
 namespace jetsum {
 namespace {
@@ -22,6 +22,24 @@ struct CpuLanes {
         Pair<C> lanes[sample_lanes];
         for (u32 lane = 0; lane < sample_lanes; ++lane) {
             lanes[lane] = row.lane_total(leaf, lane);
+        }
+        return fold_lanes(lanes);
+    }
+
+    template <typename T, typename C, bool is_even>
+    static JETSUM_INLINE Pair<C> fold_areas(const Trapezoids<T, C, is_even> trapezoids, u32 count) {
+        C highs[sample_lanes] = {};
+        C lows[sample_lanes] = {};
+        for (u32 first = 0; first < count; first += sample_lanes) {
+            for (usize lane = 0; lane < smaller(sample_lanes, count - first); ++lane) {
+                const Pair<C> sum = Pair<C>{highs[lane], lows[lane]} + trapezoids.area(first + lane);
+                highs[lane] = sum.high;
+                lows[lane] = sum.low;
+            }
+        }
+        Pair<C> lanes[sample_lanes];
+        for (u32 lane = 0; lane < sample_lanes; ++lane) {
+            lanes[lane] = {highs[lane], lows[lane]};
         }
         return fold_lanes(lanes);
     }
@@ -62,6 +80,17 @@ struct CpuLanes {
     }
 };
 
+template <typename T>
+JETSUM_INLINE void gather_run(AreaRun<T> &run, const SampleRow<T, T> &row, i64 first) {
+    if (!row.has_trapezoids() || !run.is_inside(row, first)) {
+        run.gather(row, first);
+    } else if (row.x.data == nullptr) {
+        run.gather(row.template trapezoids_from<true>(first));
+    } else {
+        run.gather(row.template trapezoids_from<false>(first));
+    }
+}
+
 // The steps of the GPU's warp, lane by lane.
 template <typename T>
 JETSUM_INLINE void write_running(const SampleRow<T, T> &row, i64 leaf, Pair<T> carry, Strided<T> values) {
@@ -70,7 +99,7 @@ JETSUM_INLINE void write_running(const SampleRow<T, T> &row, i64 leaf, Pair<T> c
         AreaRun<T> runs[sample_lanes];
         Pair<T> through[sample_lanes];
         for (u32 lane = 0; lane < sample_lanes; ++lane) {
-            runs[lane].gather(row, step + i64(lane) * areas_per_run);
+            gather_run(runs[lane], row, step + i64(lane) * areas_per_run);
             through[lane] = runs[lane].total();
         }
         for (u32 distance = 1; distance < sample_lanes; distance *= 2) {
@@ -95,9 +124,6 @@ SumRecord<T> leaf_record_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf) 
 
 template <typename T>
 void write_running_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf, Pair<T> start, Strided<T> values) {
-    if (leaf == 0) {
-        values[0] = 0;
-    }
     with_best_simd([&]() JETSUM_INLINE_LAMBDA {
         if (table.shape.is_short()) {
             write_short_running(table.row(row), values);

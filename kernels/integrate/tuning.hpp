@@ -20,6 +20,7 @@ constexpr u32 tiles_per_long_integral = 65536;
 constexpr u32 integrate_threads = 128;
 constexpr u32 integrand_blocks = 4; // on a multiprocessor; few, so that an expression's constants stay in registers
 constexpr u32 samples_in_flight = 16;
+constexpr u32 areas_in_flight = 8;
 constexpr u32 integrate_join_threads = 256;
 
 } // namespace jetsum

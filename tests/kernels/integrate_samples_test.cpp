@@ -88,7 +88,7 @@ void check_against_reference(const Problem<T> &problem) {
 
 template <typename T>
 void ragged_rows_match_the_reference(void **) {
-    std::vector<int64_t> counts = {1, 2, 3, 4, 7, 64, 65, 516, 4097, 4098, 4100, 8707};
+    std::vector<int64_t> counts = {1, 2, 3, 4, 7, 64, 65, 257, 258, 516, 4097, 4098, 4100, 8707};
     if (tests_large_sizes()) {
         counts.push_back(4096 * 257 + 2);
     }
@@ -103,14 +103,15 @@ void ragged_rows_match_the_reference(void **) {
 }
 
 void no_layout_changes_a_bit(void **) {
-    for (const bool uneven : {false, true}) {
-        const Problem<float> problem = random_problem<float>(2, uneven ? 300 : 4200, simpson, uneven);
-        for (const Placement placement : placements()) {
-            describe_case("%s", placement.name);
-            assert_same_bits(problem.solve<float>(tested(), false, placement), problem.solve<float>(baseline(), false));
-            if (uneven) {
-                assert_same_bits(problem.solve<float>(tested(), true, placement),
-                                 problem.solve<float>(baseline(), true));
+    for (const jetsum_rule rule : {trapezoid, simpson}) {
+        for (const bool uneven : {false, true}) {
+            const Problem<float> problem = random_problem<float>(2, uneven ? 601 : 4200, rule, uneven);
+            for (const Placement placement : placements()) {
+                describe_case("%s, rule %d, uneven %d", placement.name, rule, uneven);
+                for (const bool cumulative : {false, true}) {
+                    assert_same_bits(problem.solve<float>(tested(), cumulative, placement),
+                                     problem.solve<float>(baseline(), cumulative));
+                }
             }
         }
     }

@@ -3,7 +3,7 @@
 
 #include "kernels/common/leaf_tree.hpp"
 #include "kernels/copy/copy.hpp"
-#include "kernels/integrate/samples.hpp"
+#include "kernels/integrate/running.hpp"
 #include "libcore/base/sized_struct.hpp"
 #include "libcore/call/launches.hpp"
 #include "libcore/families/integrate/join.hpp"

@@ -1,0 +1,125 @@
+// Running integrals of sampled data: where each leaf starts, and the steps along it.
+#pragma once
+
+#include "kernels/integrate/samples.hpp"
+
+namespace jetsum {
+
+// Turns each record into the sum of those before it, and returns the sum of all.
+template <typename T>
+JETSUM_INLINE SumRecord<T> accumulate_records(SumRecord<T> *records, i64 count) {
+    Wide sum = {{0, 0}, 0};
+    SumRecord<T> next = records[0];
+    JETSUM_NO_UNROLL
+    for (i64 index = 0; index < count; ++index) {
+        const Wide term = widened(next);
+        next = records[smaller(index + 1, count - 1)];
+        records[index] = narrowed<T>(sum);
+        sum = sum + term;
+    }
+    return narrowed<T>(sum);
+}
+
+// Where a running integral stands at the start of each leaf. Accumulate every stage, and then every row.
+template <typename T>
+struct RunningStarts {
+    SumRecord<T> *of_leaves; // null if each row is one leaf
+    SumRecord<T> *of_stages;
+
+    JETSUM_INLINE void accumulate_stage(const SampleShape &shape, i64 item) const {
+        const i64 row = item / shape.stages();
+        const i64 first = (item - row * shape.stages()) * leaves_per_stage;
+        const i64 count = smaller<i64>(shape.leaves() - first, leaves_per_stage);
+        of_stages[item] = accumulate_records(of_leaves + row * shape.leaves() + first, count);
+    }
+
+    JETSUM_INLINE void accumulate_row(const SampleShape &shape, i64 row) const {
+        accumulate_records(of_stages + row * shape.stages(), shape.stages());
+    }
+
+    JETSUM_INLINE Pair<T> at(const SampleShape &shape, i64 row, i64 leaf) const {
+        if (of_leaves == nullptr) {
+            return {0, 0};
+        }
+        const Wide stage_start = widened(of_stages[row * shape.stages() + leaf / leaves_per_stage]);
+        const Wide start = with_exponent(stage_start + widened(of_leaves[row * shape.leaves() + leaf]), 0);
+        return tidied(split_double<T>(start.value.high, start.value.low));
+    }
+};
+
+template <typename T>
+JETSUM_INLINE void write_short_running(const SampleRow<T, T> &row, Strided<T> values) {
+    Pair<T> sum = {0, 0};
+    values[0] = 0;
+    JETSUM_NO_UNROLL
+    for (i64 index = 0; index + 1 < row.shape.count; ++index) {
+        sum = sum + row.area(index);
+        values[index + 1] = rounded(sum);
+    }
+}
+
+// One lane's part in a step of a running integral: the sums of its neighbouring areas, from the first to each.
+template <typename T>
+struct AreaRun {
+    Pair<T> sums[areas_per_run];
+
+    JETSUM_INLINE void gather(const SampleRow<T, T> &row, i64 first) {
+        Pair<T> sum = {0, 0};
+        JETSUM_UNROLL
+        for (u32 offset = 0; offset < areas_per_run; ++offset) {
+            if (first + offset + 1 < row.shape.count) {
+                sum = sum + row.area(first + offset);
+            }
+            sums[offset] = sum;
+        }
+    }
+
+    // Whether the run is whole, and does not end the row.
+    static JETSUM_INLINE bool is_inside(const SampleRow<T, T> &row, i64 first) {
+        return first + areas_per_run + 1 < row.shape.count;
+    }
+
+    template <bool is_even>
+    JETSUM_INLINE void gather(const Trapezoids<T, T, is_even> &trapezoids) {
+        Pair<T> sum = {0, 0};
+        JETSUM_UNROLL
+        for (u32 offset = 0; offset < areas_per_run; ++offset) {
+            sums[offset] = sum = sum + trapezoids.area(offset);
+        }
+    }
+
+    JETSUM_INLINE Pair<T> total() const { return sums[areas_per_run - 1]; }
+
+    JETSUM_INLINE T value_at(Pair<T> before, u32 offset) const {
+        return rounded(offset == 0 ? before : before + sums[larger(offset, 1U) - 1]);
+    }
+
+    // The sample that ends a run is the next one's to write, if there is one.
+    JETSUM_INLINE void write(Pair<T> before, i64 first, i64 count, Strided<T> values) const {
+        const i64 own = first + 1 >= count ? 0 : count - first <= areas_per_run + 1 ? count - first : areas_per_run;
+        JETSUM_UNROLL
+        for (u32 offset = 0; offset <= areas_per_run; ++offset) {
+            if (offset < u32(own)) {
+                values[first + offset] = value_at(before, offset);
+            }
+        }
+    }
+};
+
+// An item is a leaf, a stage, a row or an interval, as the kernel has it, counted through all the rows.
+template <typename T>
+struct SampleArguments {
+    SampleTable<T> table;
+    StridedRows<T> running;
+    SumRecord<T> *records;
+    RunningStarts<T> starts;
+    u32 *disorder; // the complement of the first item out of order, counted from `first`
+    u64 first;
+    u32 count;
+    u32 unused;
+};
+
+template <typename T>
+void write_running_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf, Pair<T> start, Strided<T> values);
+
+} // namespace jetsum
