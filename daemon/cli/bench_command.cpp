@@ -1,4 +1,5 @@
 // `jetsum bench`: how fast each kernel is on this machine, and the calibration of `auto`.
+#include "daemon/bench/calibrate.hpp"
 #include "daemon/bench/measure.hpp"
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/device_options.hpp"
@@ -92,16 +93,15 @@ Json measure_kernels(const BenchRequest &request, Bench &bench, bool has_gpu) {
     return Json::object().set("bandwidth", limits).set("kernels", rows);
 }
 
-Json calibrate_kernels(const BenchRequest &request, const Bench &bench) {
+Json calibrate_kernels(const BenchRequest &request, jetsum_context *context) {
     print_now(request, "  auto once calibrated, at its worst beside the better back end:");
     Json rows = Json::list();
     for (const Workload &workload : request.workloads) {
-        const Json row = bench.calibrate(workload, request.size);
+        const Json row = calibrate(context, workload, request.size);
         const Json &worst = row["worst"];
         print_now(request,
-                  name_text(row) + format("%6.2f times, at %s of up to %s, in %s: took the %s", worst["ratio"].number(),
-                                          worst["size"].text().c_str(), row["largest_size"].text().c_str(),
-                                          worst["placement"].text().c_str(),
+                  name_text(row) + format("%6.2f times, at %s, in %s: took the %s", worst["ratio"].number(),
+                                          worst["size"].text().c_str(), worst["placement"].text().c_str(),
                                           worst["chose"].text() == worst["better"].text() ? "better" : "worse"));
         rows.push(row);
     }
@@ -114,7 +114,7 @@ Json bench_mode(const BenchRequest &request, jetsum_memory_mode mode) {
     Bench bench(context.get(), has_gpu);
     Json report = measure_kernels(request, bench, has_gpu);
     if (request.calibrates) {
-        report.set("auto", calibrate_kernels(request, bench));
+        report.set("auto", calibrate_kernels(request, context.get()));
     }
     if (request.saves) {
         jetsum_calibration_info info{};

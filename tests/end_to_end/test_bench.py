@@ -39,7 +39,10 @@ class Bench(unittest.TestCase):
             names = ["power-5w.threads-1.memory-" + mode for mode in ("auto", "device", "managed", "mapped")]
             self.assertEqual(sorted(os.listdir(folder)), names)
             for mode in report["modes"]:
-                self.assertEqual([row["largest_size"] for row in mode["auto"]], [1024, 1024])
+                for row in mode["auto"]:
+                    sizes = [verdict["size"] for verdict in row["verdicts"] if verdict["placement"] == "buffers"]
+                    self.assertEqual(sizes, [256, 384, 768, 1024])
+                    self.assertEqual(row["worst"], max(row["verdicts"], key=lambda verdict: verdict["ratio"]))
                 with open(mode["saved_in"]) as file:
                     curves = {tuple(line.split()[:3]) for line in file.readlines()[1:-1]}
                 expected = {("axpy", dtype, cost) for dtype in ("f32", "f64") for cost in ("cpu", "gpu", "copy")}

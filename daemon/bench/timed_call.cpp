@@ -1,0 +1,82 @@
+#include "daemon/bench/timed_call.hpp"
+
+#include "daemon/common/clock.hpp"
+
+#include <algorithm>
+
+namespace jetsum {
+namespace {
+
+int repeats_in_a_batch(double call_ms) {
+    constexpr double shortest_batch_ms = 0.02; // long beside reading the clock
+    return 1 + static_cast<int>(shortest_batch_ms / std::max(call_ms, 1e-4));
+}
+
+// The longer a call, the less it varies.
+double median_of_batches(double call_ms, const std::function<double()> &batch) {
+    constexpr double enough_ms = 2;
+    const std::size_t fewest_batches = call_ms < 10 ? 5 : call_ms < 100 ? 3 : 1;
+    std::vector<double> values;
+    const double end_ms = monotonic_milliseconds() + enough_ms;
+    while (values.size() < fewest_batches || monotonic_milliseconds() < end_ms) {
+        values.push_back(batch());
+    }
+    return median(values);
+}
+
+} // namespace
+
+double median(std::vector<double> values) {
+    std::sort(values.begin(), values.end());
+    return values[values.size() / 2];
+}
+
+TimedCall::TimedCall(jetsum_context *context, bool has_gpu, const Workload &workload, std::int64_t count,
+                     Placement placement)
+    : trial_(context, placement) {
+    // Buffers take the GPU's memory mode only if they are made while the context may use it.
+    require_ok(jetsum_context_set_backend(context, has_gpu ? JETSUM_BACKEND_GPU : JETSUM_BACKEND_CPU));
+    call_ = workload.prepare(trial_, workload.dtype, count);
+}
+
+double TimedCall::mean_ms(jetsum_backend backend, int repeats) const {
+    require_ok(jetsum_context_set_backend(trial_.context(), backend));
+    const double start_ms = monotonic_milliseconds();
+    for (int repeat = 0; repeat < repeats; ++repeat) {
+        require_ok(call_());
+    }
+    return std::max((monotonic_milliseconds() - start_ms) / repeats, 1e-6);
+}
+
+double TimedCall::median_ms(jetsum_backend backend) const {
+    mean_ms(backend, 1); // compiles, allocates and moves the data
+    const double call_ms = mean_ms(backend, 1);
+    return median_of_batches(call_ms, [&] { return mean_ms(backend, repeats_in_a_batch(call_ms)); });
+}
+
+double TimedCall::median_ratio(jetsum_backend first, jetsum_backend second) const {
+    const double call_ms = mean_ms(first, 1);
+    const int repeats = repeats_in_a_batch(call_ms);
+    return median_of_batches(call_ms, [&] {
+        const double first_ms = mean_ms(first, repeats);
+        return first_ms / mean_ms(second, repeats);
+    });
+}
+
+jetsum_backend TimedCall::last_backend() const {
+    jetsum_timing last{};
+    last.struct_size = sizeof last;
+    require_ok(jetsum_get_last_timing(trial_.context(), &last));
+    return last.gpu_calls > 0 ? JETSUM_BACKEND_GPU : JETSUM_BACKEND_CPU;
+}
+
+Times times_in_buffers(jetsum_context *context, bool has_gpu, const Workload &workload, std::int64_t count) {
+    const TimedCall call(context, has_gpu, workload, count, Placement::buffers);
+    return {call.median_ms(JETSUM_BACKEND_CPU), has_gpu ? call.median_ms(JETSUM_BACKEND_GPU) : 0};
+}
+
+double gpu_ms_from_own_memory(jetsum_context *context, const Workload &workload, std::int64_t count) {
+    return TimedCall(context, true, workload, count, Placement::own_memory).median_ms(JETSUM_BACKEND_GPU);
+}
+
+} // namespace jetsum
