@@ -15,25 +15,38 @@ using T = JETSUM_ELEMENT;
 // What a tile has to attend to. Each includes those before it, and costs more.
 enum class Care {
     none,
+    folds,       // a halo beyond the field, and rows that are not whole packets
     fixed_cells, // and stages that are left idle, in a pass of fewer steps
     tolerance
 };
 
-// The first cell that a block keeps, on each axis.
+// The first cell that a block keeps on each axis, and the plane after its last.
 struct Corner {
     i32 plane;
     i32 row;
     i32 column;
+    i32 end_plane;
 };
 
 template <typename Shape>
 JETSUM_DEVICE Corner corner_of_block(const PassArguments<T> &arguments) {
+    const Tiling &tiling = arguments.tiling;
     const u32 tile = u32(arguments.first_tile) + block_index();
-    const u32 across_columns = u32(arguments.tiling.across_columns);
-    const u32 across_rows = u32(arguments.tiling.across_rows);
-    return {i32(tile / across_columns / across_rows * u32(arguments.tiling.planes_per_tile)),
-            i32(tile / across_columns % across_rows * Shape::kept_rows),
-            i32(tile % across_columns * Shape::kept_columns)};
+    const u32 across_columns = u32(tiling.across_columns);
+    const u32 across_rows = u32(tiling.across_rows);
+    const i32 row = i32(tile / across_columns % across_rows * Shape::kept_rows);
+    const i32 column = i32(tile % across_columns * Shape::kept_columns);
+
+    const i32 layer = i32(tile / across_columns / across_rows);
+    const i32 ends = i32(tiling.end_planes);
+    const i32 inner_end = i32(arguments.pass.problem.planes) - ends;
+    const i32 layers_after = i32(tiling.across_planes) - 1 - layer;
+    if (ends != 0 && layers_after < 2) {
+        const i32 plane = layers_after == 0 ? inner_end : 0;
+        return {plane, row, column, plane + ends};
+    }
+    const i32 plane = ends + layer * i32(tiling.planes_per_tile);
+    return {plane, row, column, smaller(plane + i32(tiling.planes_per_tile), inner_end)};
 }
 
 // One thread's part in the sweep of a tile.
@@ -42,7 +55,6 @@ class Sweep {
 public:
     JETSUM_DEVICE Sweep(const PassArguments<T> &arguments, Corner corner)
         : pass_(arguments.pass), problem_(pass_.problem), corner_(corner),
-          end_plane_(i32(smaller(corner.plane + arguments.tiling.planes_per_tile, problem_.planes))),
           place_(pass_, corner.column + i32(column_in_tile() - Shape::column_halo)) {
         const bool keeps_columns =
             column_in_tile() - Shape::column_halo < Shape::kept_columns && place_.starts_in_field();
@@ -58,34 +70,40 @@ public:
     }
 
     // The same for the whole block.
-    JETSUM_DEVICE bool needs_care() const {
+    JETSUM_DEVICE Care care_needed() const {
         const auto meets_fixed = [&](i32 first, i32 end, i64 length) {
             return any_fixed(first - depth, end + depth - 1, i32(length), problem_.boundary);
         };
-        return pass_.steps < depth || meets_fixed(corner_.plane, end_plane_, problem_.planes) ||
-               meets_fixed(corner_.column, corner_.column + i32(Shape::kept_columns), problem_.columns) ||
-               (has_rows && meets_fixed(corner_.row, corner_.row + i32(Shape::kept_rows), problem_.rows));
+        if (pass_.steps < depth || meets_fixed(corner_.plane, corner_.end_plane, problem_.planes) ||
+            meets_fixed(corner_.column, corner_.column + i32(Shape::kept_columns), problem_.columns) ||
+            (has_rows && meets_fixed(corner_.row, corner_.row + i32(Shape::kept_rows), problem_.rows))) {
+            return Care::fixed_cells;
+        }
+        const i32 first_column = corner_.column - i32(Shape::column_halo);
+        const bool is_inside = corner_.plane >= depth && corner_.end_plane + depth <= i32(problem_.planes) &&
+                               first_column >= 0 && first_column + i32(Shape::columns) <= i32(problem_.columns);
+        return is_inside && has_rows_in_packets(pass_) ? Care::none : Care::folds;
     }
 
     template <Care care>
     JETSUM_DEVICE StepMask run() {
         // After three turns a stage's planes are back in the registers that they started in, so none has to be
         // moved. The more careful sweeps have no registers to spare for that.
-        constexpr i32 turns = care == Care::none || (care == Care::fixed_cells && !has_rows) ? 3 : 1;
+        constexpr i32 turns = care <= Care::folds || (care == Care::fixed_cells && !has_rows) ? 3 : 1;
         constexpr u32 prefetch = turns == 1 ? 1 : Shape::prefetch;
         static_assert(turns % prefetch == 0, "the loaded planes take turns too");
         Stage stages[depth] = {};
         Patch loaded[prefetch];
         JETSUM_UNROLL
         for (u32 ahead = 0; ahead < prefetch; ++ahead) {
-            loaded[ahead] = load(corner_.plane - depth + i32(ahead));
+            loaded[ahead] = load<care>(corner_.plane - depth + i32(ahead));
         }
         JETSUM_NO_UNROLL
-        for (i32 front = corner_.plane - depth; front < end_plane_ + depth; front += turns) {
+        for (i32 front = corner_.plane - depth; front < corner_.end_plane + depth; front += turns) {
             JETSUM_UNROLL
             for (i32 turn = 0; turn < turns; ++turn) {
                 const Patch patch = loaded[turn % prefetch];
-                loaded[turn % prefetch] = load(front + turn + i32(prefetch));
+                loaded[turn % prefetch] = load<care>(front + turn + i32(prefetch));
                 feed<care>(stages, patch, front + turn);
             }
         }
@@ -124,26 +142,31 @@ private:
             .cells;
     }
 
-    JETSUM_DEVICE bool keeps_plane(i32 plane) const { return plane >= corner_.plane && plane < end_plane_; }
+    JETSUM_DEVICE bool keeps_plane(i32 plane) const { return plane >= corner_.plane && plane < corner_.end_plane; }
     JETSUM_DEVICE u64 plane_offset(i32 plane) const {
         return u64(u32(plane)) * (u32(problem_.rows) * u32(problem_.columns));
     }
 
+    template <Care care>
     JETSUM_DEVICE Patch load(i32 plane) const {
-        const T *start = pass_.from + plane_offset(folded(plane, i32(problem_.planes), problem_.boundary));
+        const i32 planes = i32(problem_.planes);
+        const i32 source = care == Care::none ? smaller(plane, planes - 1) : folded(plane, planes, problem_.boundary);
+        const T *start = pass_.from + plane_offset(source);
         Patch patch;
         JETSUM_UNROLL
         for (u32 index = 0; index < height; ++index) {
-            patch.rows[index] = place_.load(start, row_offsets_[index]);
+            patch.rows[index] = place_.load(start, row_offsets_[index], care == Care::none);
         }
         return patch;
     }
 
+    template <Care care>
     JETSUM_DEVICE void store(i32 plane, const Patch &patch) const {
         JETSUM_UNROLL
         for (u32 index = 0; index < height; ++index) {
             if (keeps_plane(plane) && row_is_kept_[index]) {
-                place_.store(patch.rows[index], pass_.to + plane_offset(plane), row_offsets_[index]);
+                place_.store(patch.rows[index], pass_.to + plane_offset(plane), row_offsets_[index],
+                             care == Care::none);
             }
         }
     }
@@ -170,7 +193,7 @@ private:
             stages[stage] = {stages[stage].centre, patch};
             patch = next;
         }
-        store(front - depth, patch);
+        store<care>(front - depth, patch);
     }
 
     template <Care care>
@@ -181,7 +204,7 @@ private:
         for (u32 index = 0; index < height; ++index) {
             const Cells &old = held.centre.rows[index];
             next.rows[index] = step_row(held, ahead, stage, index);
-            if (care != Care::none) {
+            if (care >= Care::fixed_cells) {
                 place_.restore_fixed(next.rows[index], old, rests | row_is_fixed_[index]);
             }
             if (care == Care::tolerance) {
@@ -207,7 +230,6 @@ private:
     const Pass<T> pass_;
     const Problem<T> problem_;
     Corner corner_;
-    i32 end_plane_;
     StripPlace<T, Shape::width, i32> place_;
     u32 row_offsets_[height];
     bool row_is_fixed_[height];
@@ -218,8 +240,11 @@ private:
 template <typename Shape>
 JETSUM_DEVICE void sweep(const PassArguments<T> &arguments) {
     Sweep<Shape> tile(arguments, corner_of_block<Shape>(arguments));
-    if (tile.needs_care()) {
+    const Care care = tile.care_needed();
+    if (care == Care::fixed_cells) {
         tile.template run<Care::fixed_cells>();
+    } else if (care == Care::folds) {
+        tile.template run<Care::folds>();
     } else {
         tile.template run<Care::none>();
     }

@@ -32,6 +32,7 @@ struct Tiling {
     i64 across_rows;
     i64 across_planes;
     i64 planes_per_tile;
+    i64 end_planes; // if not 0, so many at either end have tiles of their own, which come last
 
     JETSUM_INLINE i64 count() const { return across_columns * across_rows * across_planes; }
 };

@@ -13,15 +13,20 @@ struct Strip {
     T cells[width];
 };
 
+template <typename T>
+JETSUM_DEVICE bool has_rows_in_packets(const Pass<T> &pass) {
+    const usize row_bytes = pass.problem.rank == 1 ? 0 : usize(pass.problem.columns) * sizeof(T);
+    const usize addresses = reinterpret_cast<usize>(pass.from) | reinterpret_cast<usize>(pass.to) | row_bytes;
+    return addresses % sizeof(Packet<T>) == 0;
+}
+
 // Where a thread's strip lies in any row. It may hang over either end.
 template <typename T, u32 width, typename Index>
 class StripPlace {
 public:
     JETSUM_DEVICE StripPlace(const Pass<T> &pass, Index first) {
         const Index length = Index(pass.problem.columns);
-        const usize row_bytes = pass.problem.rank == 1 ? 0 : usize(length) * sizeof(T);
-        const usize addresses = reinterpret_cast<usize>(pass.from) | reinterpret_cast<usize>(pass.to) | row_bytes;
-        in_packets_ = addresses % sizeof(Packet<T>) == 0 && first >= 0 && first + Index(width) <= length;
+        in_packets_ = has_rows_in_packets(pass) && first >= 0 && first + Index(width) <= length;
         in_field_ = u32(smaller<Index>(larger<Index>(length - first, 0), width));
         JETSUM_UNROLL
         for (u32 index = 0; index < width; ++index) {
@@ -32,10 +37,11 @@ public:
 
     JETSUM_DEVICE bool starts_in_field() const { return in_field_ > 0; }
 
-    // `row` is the index in the plane of the row's first cell.
-    JETSUM_DEVICE Strip<T, width> load(const T *plane, u32 row = 0) const {
+    // `row` is the index in the plane of the row's first cell. A caller that knows the strip to be whole packets saves
+    // a branch, and with it the wait for the load.
+    JETSUM_DEVICE Strip<T, width> load(const T *plane, u32 row = 0, bool is_known_whole = false) const {
         Strip<T, width> strip;
-        if (in_packets_) {
+        if (is_known_whole || in_packets_) {
             JETSUM_UNROLL
             for (u32 start = 0; start < width; start += packet_length) {
                 const Packet<T> packet = load_packet(plane + (row + sources_[0]) + start);
@@ -55,8 +61,8 @@ public:
     }
 
     // The strip must start in the field.
-    JETSUM_DEVICE void store(const Strip<T, width> &strip, T *plane, u32 row = 0) const {
-        if (in_packets_) {
+    JETSUM_DEVICE void store(const Strip<T, width> &strip, T *plane, u32 row = 0, bool is_known_whole = false) const {
+        if (is_known_whole || in_packets_) {
             JETSUM_UNROLL
             for (u32 start = 0; start < width; start += packet_length) {
                 Packet<T> packet = {};

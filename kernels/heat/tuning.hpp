@@ -56,6 +56,7 @@ template <typename T>
 constexpr u32 resident_bytes_per_cell = 2 * sizeof(T) + 1;
 template <typename T>
 constexpr u32 most_resident_cells = (47 << 10) / resident_bytes_per_cell<T>;
+constexpr u32 most_resident_line_cells = resident_threads; // a longer rod is quicker in registers
 
 // The CPU's tiles, by rank. The rows in use fit the first-level cache, and a whole tile a core's share of the second.
 struct CpuShape {

@@ -37,7 +37,7 @@ void check_against_single_steps(const std::vector<Case> &cases) {
 
 template <typename T>
 void tiny_fields_match_single_steps(void ** /*state*/) {
-    std::vector<Case> cases = {{{100}, 0}, {{100}, 77}, {{513}, 40}, {{24, 31}, 9}, {{12, 13, 14}, 5}};
+    std::vector<Case> cases = {{{100}, 0}, {{100}, 77}, {{512}, 40}, {{513}, 40}, {{24, 31}, 9}, {{12, 13, 14}, 5}};
     for (const int64_t a : {1, 2, 3, 7}) {
         cases.push_back({{a}, 35});
         for (const int64_t b : {1, 2, 5}) {
@@ -69,8 +69,11 @@ void tiled_fields_match_single_steps(void ** /*state*/) {
                                    {{13, 449}, 17},
                                    {{99, 360}, 19},
                                    {{30, 1100}, 8},
+                                   {{151, 356}, 16},
+                                   {{144, 355}, 9},
                                    {{7, 27, 57}, 4},
                                    {{25, 56, 120}, 5},
+                                   {{65, 56, 116}, 3},
                                    {{8, 9, 261}, 3}});
 }
 

@@ -9,7 +9,7 @@ template <typename T>
 GpuPlan plan_line(GpuCall &call, const Problem<T> &problem) {
     using Shape = LineShape;
     return {call.kernel("heat_line", dtype_of<T>(), "heat_line"),
-            {divide_rounding_up<i64>(problem.columns, Shape::kept_columns), 1, 1, 1},
+            {divide_rounding_up<i64>(problem.columns, Shape::kept_columns), 1, 1, 1, 0},
             Shape::threads,
             Shape::depth,
             call.items_per_launch(Shape::kept_columns * Shape::depth * instructions_per_cell_step(problem))};
@@ -20,7 +20,7 @@ GpuPlan plan_single_steps(GpuCall &call, const Problem<T> &problem) {
     const i64 threads = problem.rows * problem.columns * divide_rounding_up<i64>(problem.planes, single_step_planes);
     return {
         call.kernel("heat_cells", dtype_of<T>(), "heat_single_step"),
-        {divide_rounding_up<i64>(threads, single_step_threads), 1, 1, 1},
+        {divide_rounding_up<i64>(threads, single_step_threads), 1, 1, 1, 0},
         single_step_threads,
         1,
         call.items_per_launch(single_step_threads * single_step_planes * (64 + instructions_per_cell_step(problem)))};
@@ -68,9 +68,13 @@ GpuPlan plan_sweep(GpuCall &call, const Problem<T> &problem, const char *name) {
     Tiling tiling = {};
     tiling.across_columns = divide_rounding_up<i64>(problem.columns, Shape::kept_columns);
     tiling.across_rows = divide_rounding_up<i64>(problem.rows, Shape::kept_rows);
-    tiling.planes_per_tile = best_planes_per_tile(problem.planes, tiling.across_columns * tiling.across_rows, wave,
-                                                  Shape::depth, most_planes);
-    tiling.across_planes = divide_rounding_up(problem.planes, tiling.planes_per_tile);
+    // Thin tiles take on the care that the ends need, and fill the gaps in the last wave.
+    constexpr i64 thinnest_end = Shape::depth + 1;
+    tiling.end_planes = problem.planes >= 16 * thinnest_end ? thinnest_end : 0;
+    const i64 inner_planes = problem.planes - 2 * tiling.end_planes;
+    tiling.planes_per_tile =
+        best_planes_per_tile(inner_planes, tiling.across_columns * tiling.across_rows, wave, Shape::depth, most_planes);
+    tiling.across_planes = divide_rounding_up(inner_planes, tiling.planes_per_tile) + (tiling.end_planes != 0 ? 2 : 0);
     const i64 waves_per_launch = larger<i64>(planes_per_launch / (tiling.planes_per_tile + 2 * Shape::depth), 1);
     return {kernel, tiling, Shape::threads, Shape::depth, waves_per_launch * wave};
 }
