@@ -41,6 +41,7 @@ public:
         list.slots = arguments_.slots = list.demand + list.grid.tiles();
         list.wanted_tiles = call.scratch<u32>(list.grid.tiles());
         wanted_ = call.host_scratch<u32>(useful_tiles);
+        is_wanted_ = call.host_scratch<bool>(list.grid.tiles());
         panel_slots_ = call.host_scratch<u32>(panel_count());
         panel_jobs_ = call.host_scratch<PanelJob>(panel_room_);
         tile_jobs_ = call.host_scratch<TileJob>(tile_room_);
@@ -70,7 +71,7 @@ public:
         }
         // Sorted, so that the order in which threads listed them does not decide which fit.
         call_.copy_to_host(wanted_, list_.wanted_tiles, count * sizeof(u32));
-        std::sort(wanted_, wanted_ + count);
+        sort_wanted(count);
         const u32 first_panel = panels_used_;
         const u32 first_tile = tiles_used_;
         for (u32 index = 0; index < count && !is_full_; ++index) {
@@ -88,7 +89,24 @@ public:
                  arguments_.tile_jobs, 1.2 * panel_width);
     }
 
+    bool has_every_row() const { return is_long_ && !is_full_ && list_.grid.lambda_count == list_.table.lambda_count; }
+
 private:
+    // A long list wants most of the tiles at once, and then comparing them would take as long as a kernel.
+    void sort_wanted(u32 count) {
+        const u32 tiles = list_.grid.tiles();
+        if (count < tiles / 32) {
+            std::sort(wanted_, wanted_ + count);
+            return;
+        }
+        std::fill_n(is_wanted_, tiles, false);
+        std::for_each(wanted_, wanted_ + count, [&](u32 tile) { is_wanted_[tile] = true; });
+        for (u32 tile = 0, sorted = 0; sorted < count; ++tile) {
+            wanted_[sorted] = tile;
+            sorted += u32(is_wanted_[tile]);
+        }
+    }
+
     // The potentials' for each lambda, and then the densities'.
     u32 panel_count() const { return (list_.grid.lambda_count + 1) * list_.grid.panels; }
 
@@ -146,6 +164,7 @@ private:
     bool is_full_ = false;
     bool is_long_ = false;
     u32 *wanted_ = nullptr;
+    bool *is_wanted_ = nullptr;
     u32 *panel_slots_ = nullptr;
     PanelJob *panel_jobs_ = nullptr;
     TileJob *tile_jobs_ = nullptr;
@@ -227,6 +246,10 @@ private:
             refuse_row(chunk.first + ~surveyed.bad_row);
         }
         store_.add_wanted(surveyed.wanted_tiles);
+        if (store_.has_every_row()) {
+            launch("slater_look_up", list_); // with nothing to wait for
+            return;
+        }
         const double lone_cost = instructions_per_swept_point * gpu_cost<T> * list_.table.points;
         for_each_launch(call_, counts_after("slater_look_up").lone_rows, lone_cost, [&](u64 first, u32 count) {
             list_.first = u32(first);
