@@ -93,18 +93,25 @@ public:
         constexpr u32 prefetch = turns == 1 ? 1 : Shape::prefetch;
         static_assert(turns % prefetch == 0, "the loaded planes take turns too");
         Stage stages[depth] = {};
-        Patch loaded[prefetch];
-        JETSUM_UNROLL
-        for (u32 ahead = 0; ahead < prefetch; ++ahead) {
-            loaded[ahead] = load<care>(corner_.plane - depth + i32(ahead));
-        }
+        Patch next[prefetch];
+        load<care>(next, corner_.plane - depth);
         JETSUM_NO_UNROLL
         for (i32 front = corner_.plane - depth; front < corner_.end_plane + depth; front += turns) {
+            Patch loaded[prefetch];
             JETSUM_UNROLL
             for (i32 turn = 0; turn < turns; ++turn) {
-                const Patch patch = loaded[turn % prefetch];
-                loaded[turn % prefetch] = load<care>(front + turn + i32(prefetch));
-                feed<care>(stages, patch, front + turn);
+                const bool starts_batch = turn % prefetch == 0;
+                JETSUM_UNROLL
+                for (u32 ahead = 0; starts_batch && ahead < prefetch; ++ahead) {
+                    loaded[ahead] = next[ahead];
+                }
+                show_centres(stages);
+                const Patch patch = feed<care, 0, 1>(stages, loaded[turn % prefetch], front + turn);
+                // A wait for one load is a wait for all, so they start together, just after a wait.
+                if (starts_batch) {
+                    load<care>(next, front + turn + i32(prefetch));
+                }
+                store<care>(front + turn - depth, feed<care, 1, depth>(stages, patch, front + turn));
             }
         }
         return moved_;
@@ -160,6 +167,14 @@ private:
         return patch;
     }
 
+    template <Care care, u32 count>
+    JETSUM_DEVICE void load(Patch (&patches)[count], i32 first_plane) const {
+        JETSUM_UNROLL
+        for (u32 index = 0; index < count; ++index) {
+            patches[index] = load<care>(first_plane + i32(index));
+        }
+    }
+
     template <Care care>
     JETSUM_DEVICE void store(i32 plane, const Patch &patch) const {
         JETSUM_UNROLL
@@ -172,6 +187,9 @@ private:
     }
 
     static JETSUM_DEVICE void show_centres(const Stage (&stages)[depth]) {
+        if (!has_rows) {
+            return;
+        }
         sync_block();
         JETSUM_UNROLL
         for (i32 stage = 0; stage < depth; ++stage) {
@@ -181,19 +199,16 @@ private:
         sync_block();
     }
 
-    // Puts plane `front` of the input into the pipeline, and stores what comes out.
-    template <Care care>
-    JETSUM_DEVICE void feed(Stage (&stages)[depth], Patch patch, i32 front) {
-        if (has_rows) {
-            show_centres(stages);
-        }
+    // Passes a patch through some of the stages, while plane `front` of the input is entering the pipeline.
+    template <Care care, i32 first_stage, i32 end_stage>
+    JETSUM_DEVICE Patch feed(Stage (&stages)[depth], Patch patch, i32 front) {
         JETSUM_UNROLL
-        for (i32 stage = 0; stage < depth; ++stage) {
+        for (i32 stage = first_stage; stage < end_stage; ++stage) {
             const Patch next = step<care>(stages[stage], patch, stage, front - stage - 1);
             stages[stage] = {stages[stage].centre, patch};
             patch = next;
         }
-        store<care>(front - depth, patch);
+        return patch;
     }
 
     template <Care care>

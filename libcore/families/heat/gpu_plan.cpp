@@ -39,7 +39,8 @@ bool suits_sweep(const Problem<T> &problem) {
     return fits && worked <= most_sweep_overwork * double(problem.cells());
 }
 
-// Long tiles waste less on filling the pipeline, but the last wave of blocks should be a full one.
+// Long tiles waste less on filling the pipeline, but the last wave of blocks should be a full one. Even then it ends
+// raggedly, since a tile on a boundary takes a third longer.
 i64 best_planes_per_tile(i64 planes, i64 tiles_in_plane, i64 resident_blocks, i64 depth, i64 most) {
     const i64 fewest_cuts = divide_rounding_up(planes, most);
     const i64 fewest_waves = divide_rounding_up(fewest_cuts * tiles_in_plane, resident_blocks);
@@ -47,7 +48,7 @@ i64 best_planes_per_tile(i64 planes, i64 tiles_in_plane, i64 resident_blocks, i6
     i64 best_time = 0;
     for (i64 waves = fewest_waves; waves < fewest_waves + 8; ++waves) {
         const i64 length = divide_rounding_up(planes, waves * resident_blocks / tiles_in_plane);
-        const i64 time = waves * (length + 2 * depth);
+        const i64 time = waves * (length + 2 * depth) + length / 3;
         if (best == 0 || time < best_time) {
             best = length;
             best_time = time;
