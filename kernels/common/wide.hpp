@@ -35,7 +35,7 @@ JETSUM_INLINE Wide near_one(const Wide &number) {
     return is_ordinary(number) ? with_exponent(number, number.exponent + exponent_of(number.value.high)) : number;
 }
 
-JETSUM_INLINE Wide operator+(Wide a, Wide b) {
+JETSUM_INLINE void match_exponents(Wide &a, Wide &b) {
     if (a.exponent != b.exponent) {
         constexpr int lowest = -100000;
         const int a_size = is_ordinary(a) ? a.exponent + exponent_of(a.value.high) : lowest;
@@ -44,14 +44,31 @@ JETSUM_INLINE Wide operator+(Wide a, Wide b) {
         a = with_exponent(a, exponent);
         b = with_exponent(b, exponent);
     }
+}
+
+JETSUM_INLINE Wide operator+(Wide a, Wide b) {
+    match_exponents(a, b);
     return to_wide(a.value + b.value, a.exponent);
 }
 
-JETSUM_INLINE Wide operator-(const Wide &number) {
-    return {-number.value, number.exponent};
+// These two are good only to a double's precision, and far quicker.
+
+// For terms that do not cancel.
+JETSUM_INLINE Wide rough_sum(Wide a, Wide b) {
+    match_exponents(a, b);
+    return {{a.value.high + b.value.high, 0}, a.exponent};
 }
 
-// For a whole number of modest size, such as a count.
+// Of a * a_factor and b * b_factor, however nearly they cancel. Factors are whole numbers of modest size.
+JETSUM_INLINE Wide rough_difference(Wide a, f64 a_factor, Wide b, f64 b_factor) {
+    match_exponents(a, b);
+    const Pair<f64> left = exact_product(a.value.high, a_factor);
+    const Pair<f64> right = exact_product(b.value.high, b_factor);
+    const f64 low = fused(a.value.low, a_factor, left.low) - fused(b.value.low, b_factor, right.low);
+    return {{(left.high - right.high) + low, 0}, a.exponent};
+}
+
+// For a factor of modest size, such as a count.
 JETSUM_INLINE Wide operator*(const Wide &number, f64 factor) {
     const Pair<f64> product = exact_product(number.value.high, factor);
     return to_wide(Pair<f64>{product.high, fused(number.value.low, factor, product.low)}, number.exponent);

@@ -85,16 +85,16 @@ struct MomentPartial {
 
 // The pairwise update of Chan, Golub and LeVeque, with the difference of the means taken from the wide sums.
 JETSUM_INLINE MomentPartial merge(const MomentPartial &a, const MomentPartial &b) {
-    Wide spread = a.spread + b.spread;
+    Wide spread = rough_sum(a.spread, b.spread);
     if (a.plain.count != 0 && b.plain.count != 0) {
         const f64 a_count = f64(a.plain.count);
         const f64 b_count = f64(b.plain.count);
-        Wide gap = b.plain.sum * a_count + -(a.plain.sum * b_count);
+        Wide gap = rough_difference(b.plain.sum, a_count, a.plain.sum, b_count);
         // Scaling is slow, and needed only if the square could leave the range of a Wide's value.
         const f64 size = magnitude(gap.value.high);
         gap = size > 1e-100 && size < 1e100 ? gap : near_one(gap);
         const f64 between = gap.value.high * gap.value.high / (a_count * b_count * (a_count + b_count));
-        spread = spread + Wide{{between, 0}, 2 * gap.exponent};
+        spread = rough_sum(spread, Wide{{between, 0}, 2 * gap.exponent});
     }
     return {merge(a.plain, b.plain), spread, smaller(a.lowest, b.lowest), larger(a.highest, b.highest)};
 }

@@ -49,6 +49,7 @@ constexpr u32 leaf_blocks = 4; // on a multiprocessor, which limits the register
 template <typename T>
 constexpr u32 blocks_for_sum = !Traits<T>::is_float && Traits<T>::is_signed && sizeof(T) == 8 ? 3 : leaf_blocks;
 constexpr u32 join_threads = 256;
+constexpr u32 join_blocks = 2;
 constexpr u32 leaves_per_join = 4 * join_threads;
 constexpr u32 most_leaves_for_host = 64; // that it joins itself, sooner than wait for another launch
 

@@ -49,7 +49,10 @@ JETSUM_DEVICE typename Reduction::Partial join_few(const typename Reduction::Rec
         if (count > 1) {
             pair = merge(pair, Reduction::widen(records[index + 1]));
         }
-        joined = select(index == 0, pair, merge(joined, pair));
+        if (index > 0) {
+            pair = merge(joined, pair);
+        }
+        joined = pair;
     }
     return joined;
 }
@@ -91,14 +94,14 @@ JETSUM_KERNEL(leaf_threads, leaf_blocks) extreme_leaves(Arguments<LeafArguments>
 }
 
 // Squares and dots leave records of the same layout as sums.
-JETSUM_KERNEL(join_threads) sum_join(Arguments<JoinArguments> arguments) {
+JETSUM_KERNEL(join_threads, join_blocks) sum_join(Arguments<JoinArguments> arguments) {
     join_subtree<Reductions<T>::Sum>(arguments);
 }
 
-JETSUM_KERNEL(join_threads) moments_join(Arguments<JoinArguments> arguments) {
+JETSUM_KERNEL(join_threads, join_blocks) moments_join(Arguments<JoinArguments> arguments) {
     join_subtree<Reductions<T>::Moments>(arguments);
 }
 
-JETSUM_KERNEL(join_threads) extreme_join(Arguments<JoinArguments> arguments) {
+JETSUM_KERNEL(join_threads, join_blocks) extreme_join(Arguments<JoinArguments> arguments) {
     join_subtree<Reductions<T>::Extreme>(arguments);
 }
