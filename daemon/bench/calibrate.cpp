@@ -13,7 +13,7 @@ constexpr std::int64_t smallest_size = 256;
 
 // Returns the size from which time was taken to be proportional to it.
 std::int64_t record_sizes(jetsum_context *context, const Workload &workload, std::int64_t largest) {
-    constexpr double long_call_ms = 50;
+    constexpr double long_call_ms = 20;
     for (std::int64_t count = smallest_size;; count *= 2) {
         const Times times = times_in_buffers(context, true, workload, count);
         const double own_memory_ms = gpu_ms_from_own_memory(context, workload, count);
@@ -21,7 +21,7 @@ std::int64_t record_sizes(jetsum_context *context, const Workload &workload, std
         const auto is_close = [&](double gpu_ms) { return gpu_ms < 3 * times.cpu_ms && times.cpu_ms < 6 * gpu_ms; };
         for (const double share : {0.59, 0.71, 0.84}) {
             const auto between = static_cast<std::int64_t>(share * static_cast<double>(count));
-            const bool is_quick = std::max(times.cpu_ms, own_memory_ms) < long_call_ms / 10;
+            const bool is_quick = std::max(times.cpu_ms, own_memory_ms) < long_call_ms / 4;
             if (count > smallest_size && is_quick && (is_close(times.gpu_ms) || is_close(own_memory_ms))) {
                 times_in_buffers(context, true, workload, between);
                 gpu_ms_from_own_memory(context, workload, between);

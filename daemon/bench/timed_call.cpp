@@ -7,6 +7,8 @@
 namespace jetsum {
 namespace {
 
+constexpr double steady_call_ms = 200; // timed only once
+
 int repeats_in_a_batch(double call_ms) {
     constexpr double shortest_batch_ms = 0.02; // long beside reading the clock
     return 1 + static_cast<int>(shortest_batch_ms / std::max(call_ms, 1e-4));
@@ -15,7 +17,7 @@ int repeats_in_a_batch(double call_ms) {
 // The longer a call, the less it varies.
 double median_of_batches(double call_ms, const std::function<double()> &batch) {
     constexpr double enough_ms = 2;
-    const std::size_t fewest_batches = call_ms < 10 ? 5 : call_ms < 100 ? 3 : 1;
+    const std::size_t fewest_batches = call_ms < 10 ? 5 : call_ms < steady_call_ms ? 3 : 1;
     std::vector<double> values;
     const double end_ms = monotonic_milliseconds() + enough_ms;
     while (values.size() < fewest_batches || monotonic_milliseconds() < end_ms) {
@@ -51,6 +53,9 @@ double TimedCall::mean_ms(jetsum_backend backend, int repeats) const {
 double TimedCall::median_ms(jetsum_backend backend) const {
     mean_ms(backend, 1); // compiles, allocates and moves the data
     const double call_ms = mean_ms(backend, 1);
+    if (call_ms >= steady_call_ms) {
+        return call_ms;
+    }
     return median_of_batches(call_ms, [&] { return mean_ms(backend, repeats_in_a_batch(call_ms)); });
 }
 
