@@ -46,6 +46,14 @@ JETSUM_DEVICE Packet<T> load_packet(const T *address) {
     return bit_cast<Packet<T>>(bits);
 }
 
+// For an input that streams past, so that it does not push out of the cache what the next kernel needs.
+template <typename T>
+JETSUM_DEVICE Packet<T> load_packet_once(const T *address) {
+    u32 words[4];
+    load_words_once(address, words);
+    return bit_cast<Packet<T>>(words);
+}
+
 template <typename T>
 JETSUM_DEVICE void store_packet(T *address, const Packet<T> &packet) {
     *reinterpret_cast<PacketBits *>(address) = bit_cast<PacketBits>(packet);

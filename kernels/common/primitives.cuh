@@ -24,6 +24,12 @@
 #define JETSUM_PTX_ALL_LANES ", 0xffffffff"
 #endif
 
+#if defined(__SIZEOF_POINTER__) && __SIZEOF_POINTER__ == 4
+#define JETSUM_PTX_ADDRESS "r"
+#else
+#define JETSUM_PTX_ADDRESS "l"
+#endif
+
 namespace jetsum {
 
 template <typename T>
@@ -79,6 +85,13 @@ JETSUM_DEVICE void fence_device() {
 // Belongs in every loop that waits for another warp; the simulator switches threads here.
 JETSUM_DEVICE void pause_in_spin() {
     asm volatile("" ::: "memory");
+}
+
+// From aligned global memory that no thread writes. The caches drop these bytes before any others.
+JETSUM_DEVICE void load_words_once(const void *address, u32 (&words)[4]) {
+    asm("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];"
+        : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+        : JETSUM_PTX_ADDRESS(address));
 }
 
 JETSUM_DEVICE u32 shuffle_word(u32 word, u32 source_lane) {

@@ -129,8 +129,8 @@ private:
             Packet<T> y_rows[rows];
             JETSUM_UNROLL
             for (u32 row = 0; row < rows; ++row) {
-                x_rows[row] = load_packet(x.next());
-                y_rows[row] = inputs == 2 ? load_packet(y.next()) : x_rows[row];
+                x_rows[row] = load_packet_once(x.next());
+                y_rows[row] = inputs == 2 ? load_packet_once(y.next()) : x_rows[row];
             }
             JETSUM_UNROLL
             for (u32 row = 0; row < rows; ++row) {

@@ -149,6 +149,13 @@ inline u32 leading_zeros(u32 word) {
     return word == 0 ? 32 : __builtin_clz(word);
 }
 
+// A vector load, so that a misaligned address faults here too.
+inline void load_words_once(const void *address, u32 (&words)[4]) {
+    using Vector = u32 __attribute__((vector_size(16), may_alias));
+    const Vector loaded = *static_cast<const volatile Vector *>(address);
+    __builtin_memcpy(words, &loaded, sizeof words);
+}
+
 inline f32 reciprocal_root_estimate(f32 x) {
     return 1 / __builtin_sqrtf(x);
 }

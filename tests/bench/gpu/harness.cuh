@@ -92,6 +92,10 @@ public:
         return array;
     }
 
+    DeviceArray copy() const {
+        return DeviceArray(count_, [data = data_] __device__(size_t index) { return data[index]; });
+    }
+
     std::vector<T> to_host() const {
         std::vector<T> values(count_);
         check(cudaMemcpy(values.data(), data_, bytes(), cudaMemcpyDeviceToHost));

@@ -86,7 +86,10 @@ void reductions(const Table &table, Peers &peers, const DeviceArray<float> &x, c
         check(jetsum_stats(table.context(), &x_view, nullptr, &statistics));
         ours = statistics.sum;
     };
-    const auto cub_sum = [&] { peers.sum(x.data(), count); };
+    // The peers read copies, so that neither side finds in the cache what the other has left there.
+    const DeviceArray<float> peers_x = x.copy();
+    const DeviceArray<float> peers_y = y.copy();
+    const auto cub_sum = [&] { peers.sum(peers_x.data(), count); };
     const auto agree = [&] { require_close("reduce", ours.value, peers.result(), 1e-4 * ours.value); };
 
     table.compare({"sum, 2^28 f32", "CUB sum", 0.97, bytes}, reduce(JETSUM_REDUCE_SUM, x_view), cub_sum, agree);
@@ -94,10 +97,10 @@ void reductions(const Table &table, Peers &peers, const DeviceArray<float> &x, c
     table.compare(
         {"dot, 2^28 f32", "cuBLAS", 0.97, 2 * bytes},
         [&] { check(jetsum_dot(table.context(), &x_view, &y_view, nullptr, &ours)); },
-        [&] { peers.dot(x.data(), y.data()); }, agree);
+        [&] { peers.dot(peers_x.data(), peers_y.data()); }, agree);
     table.compare(
-        {"norm, 2^28 f32", "cuBLAS", 1.25, bytes}, reduce(JETSUM_REDUCE_NORM, x_view), [&] { peers.norm(x.data()); },
-        agree);
+        {"norm, 2^28 f32", "cuBLAS", 1.25, bytes}, reduce(JETSUM_REDUCE_NORM, x_view),
+        [&] { peers.norm(peers_x.data()); }, agree);
     table.compare({"sum, skipping NaN", "CUB sum", 0, bytes}, reduce(JETSUM_REDUCE_SUM, x_view, 1), cub_sum, agree);
 
     jetsum_array pitched = x.view(JETSUM_F32, {count / 4096, 4092});
@@ -119,9 +122,7 @@ void reductions(const Table &table, Peers &peers, const DeviceArray<float> &x, c
 
 void axpy(const Table &table, Peers &peers, const DeviceArray<float> &x, const DeviceArray<float> &y) {
     const DeviceArray<float> a(1, [] __device__(size_t) { return 0.25; });
-    const DeviceArray<float> peers_y(count);
-    check(cudaMemcpy(peers_y.data(), y.data(), y.bytes(), cudaMemcpyDeviceToDevice));
-    wait();
+    const DeviceArray<float> peers_y = y.copy();
     const jetsum_array x_view = x.view(JETSUM_F32);
     const jetsum_array y_view = y.view(JETSUM_F32);
     table.compare(
