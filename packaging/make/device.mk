@@ -57,7 +57,7 @@ $(foreach target,$(PTX_TARGETS),$(foreach source,$(DEVICE_SOURCES),$(eval $(call
 	@packaging/scripts/check-ptx $<
 	@{ echo '// jetsum module $(notdir $*)'; cat $<; } | gzip -9n >$@
 
-# Rewritten only when the list of images changes, such as when a device compiler is installed.
+# Rewritten only when an image or their list changes, such as when a device compiler is installed.
 .PHONY: FORCE
 $(BUILD)/generated/images.cpp: $(PTX_FILES:=.gz) FORCE
 ifeq ($(DEVICE_COMPILER),none)
