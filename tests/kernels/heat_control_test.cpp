@@ -1,5 +1,6 @@
 // The course of a heat call: tolerance, history, progress, cancellation, the asynchronous mode, and what is refused.
 #include "tests/kernels/heat_reference.hpp"
+#include "tests/simulator/control.hpp"
 
 #include <cstdlib>
 
@@ -216,7 +217,10 @@ void async_is_exact_away_from_the_ends_of_tiles(void ** /*state*/) {
     const auto u = Random(8).values<f32>(250);
     const auto expected = after_steps(u, {250}, JETSUM_HEAT_DIRICHLET, 9);
     assert_same_bits(heated(u, {}, 9, async_options(uneven_rates[0], 250, 0)), expected);
-    assert_true(heated(u, {}, 9, async_options(uneven_rates[0], 1, 0)) != expected);
+    // A real GPU has a warp for each tile, and those may happen to keep in step.
+    if (!tests_gpu() || simulator::is_present()) {
+        assert_true(heated(u, {}, 9, async_options(uneven_rates[0], 1, 0)) != expected);
+    }
     const auto found = heated(u, {}, 9, async_options(uneven_rates[0], 100, 0));
     for (size_t cell = 0; cell < u.size(); ++cell) {
         if (cell < 9 || (cell % 100 >= 9 && cell % 100 < 91)) {
