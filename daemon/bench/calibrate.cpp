@@ -4,7 +4,6 @@
 #include "daemon/bench/timed_call.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace jetsum {
 namespace {
@@ -14,32 +13,37 @@ constexpr std::int64_t smallest_size = 256;
 // Returns the size from which time was taken to be proportional to it.
 std::int64_t record_sizes(jetsum_context *context, const Workload &workload, std::int64_t largest) {
     constexpr double long_call_ms = 20;
+    const auto record = [&](std::int64_t count, Placement placement) {
+        return TimedCall(context, true, workload, count, placement).times();
+    };
+    // A kernel's time can jump between two sizes. That matters only where the back ends are close.
+    const auto is_close = [&](Times times) {
+        return times.cpu_ms < long_call_ms / 4 && times.gpu_ms < 3 * times.cpu_ms && times.cpu_ms < 6 * times.gpu_ms;
+    };
     for (std::int64_t count = smallest_size;; count *= 2) {
-        const Times times = times_in_buffers(context, true, workload, count);
-        const double own_memory_ms = gpu_ms_from_own_memory(context, workload, count);
-        // A kernel's time can jump between two sizes. That matters only where the back ends are close.
-        const auto is_close = [&](double gpu_ms) { return gpu_ms < 3 * times.cpu_ms && times.cpu_ms < 6 * gpu_ms; };
-        for (const double share : {0.59, 0.71, 0.84}) {
-            const auto between = static_cast<std::int64_t>(share * static_cast<double>(count));
-            const bool is_quick = std::max(times.cpu_ms, own_memory_ms) < long_call_ms / 4;
-            if (count > smallest_size && is_quick && (is_close(times.gpu_ms) || is_close(own_memory_ms))) {
-                times_in_buffers(context, true, workload, between);
-                gpu_ms_from_own_memory(context, workload, between);
+        const Times in_buffers = record(count, Placement::buffers);
+        const Times in_own_memory = record(count, Placement::own_memory);
+        if (count > smallest_size && (is_close(in_buffers) || is_close(in_own_memory))) {
+            for (const double share : {0.59, 0.71, 0.84}) {
+                const auto between = static_cast<std::int64_t>(share * static_cast<double>(count));
+                record(between, Placement::buffers);
+                record(between, Placement::own_memory);
             }
         }
-        if (2 * count > largest || std::max({times.cpu_ms, times.gpu_ms, own_memory_ms}) > long_call_ms) {
+        const double longest_ms = std::max({in_buffers.cpu_ms, in_buffers.gpu_ms, in_own_memory.gpu_ms});
+        if (2 * count > largest || longest_ms > long_call_ms) {
             return count;
         }
     }
 }
 
 // Another process or a change of clock can slow any one measurement, so a poor one is put to a vote.
-double settled_ratio(const std::function<double()> &measure) {
+double settled_ratio(double first, const std::function<double()> &measure_again) {
     constexpr double close_enough = 1.1;
     constexpr std::size_t votes = 7;
-    std::vector<double> ratios = {measure()};
-    while (ratios.front() > close_enough && ratios.size() < votes) {
-        ratios.push_back(measure());
+    std::vector<double> ratios = {first};
+    while (first > close_enough && ratios.size() < votes) {
+        ratios.push_back(measure_again());
     }
     return median(ratios);
 }
@@ -50,24 +54,19 @@ const char *side_name(bool is_gpu) {
 
 Json judge(jetsum_context *context, const Workload &workload, std::int64_t count, Placement placement) {
     const TimedCall call(context, true, workload, count, placement);
-    std::vector<double> gpu_times = {call.median_ms(JETSUM_BACKEND_GPU)};
-    std::vector<double> cpu_times = {call.median_ms(JETSUM_BACKEND_CPU)};
+    const Times times = call.times();
     call.median_ms(JETSUM_BACKEND_AUTO); // lets it move the buffers
     const jetsum_backend chosen = call.last_backend();
     const bool chose_gpu = chosen == JETSUM_BACKEND_GPU;
-    const double cost_of_choosing = settled_ratio([&] { return call.median_ratio(JETSUM_BACKEND_AUTO, chosen); });
 
-    bool is_first = true;
-    const double chosen_over_other = settled_ratio([&] {
-        if (!std::exchange(is_first, false)) {
-            gpu_times.push_back(call.median_ms(JETSUM_BACKEND_GPU));
-            cpu_times.push_back(call.median_ms(JETSUM_BACKEND_CPU));
-        }
-        return chose_gpu ? gpu_times.back() / cpu_times.back() : cpu_times.back() / gpu_times.back();
-    });
+    const auto beside_chosen = [&] { return call.median_ratio(JETSUM_BACKEND_AUTO, chosen); };
+    const double cost_of_choosing = settled_ratio(beside_chosen(), beside_chosen);
+    const auto loss_in = [&](Times both) { return chose_gpu ? both.gpu_ms / both.cpu_ms : both.cpu_ms / both.gpu_ms; };
+    const double chosen_over_other = settled_ratio(loss_in(times), [&] { return loss_in(call.times()); });
+
     Json verdict = Json::object().set("size", count);
     verdict.set("placement", placement == Placement::buffers ? "buffers" : "own memory");
-    verdict.set("cpu_ms", median(cpu_times)).set("gpu_ms", median(gpu_times));
+    verdict.set("cpu_ms", times.cpu_ms).set("gpu_ms", times.gpu_ms);
     verdict.set("chose", side_name(chose_gpu)).set("better", side_name(chose_gpu == (chosen_over_other <= 1)));
     return verdict.set("ratio", cost_of_choosing * std::max(chosen_over_other, 1.0));
 }

@@ -20,7 +20,7 @@ Json row_for(const Workload &workload) {
 
 Json Bench::measure_bandwidth(std::int64_t count) {
     for (const Workload &workload : bandwidth_workloads()) {
-        const Times times = times_in_buffers(context_, has_gpu_, workload, count);
+        const Times times = TimedCall(context_, has_gpu_, workload, count, Placement::buffers).times();
         cpu_limit_ = std::max(cpu_limit_, gigabytes_per_second(workload, count, times.cpu_ms));
         if (has_gpu_) {
             gpu_limit_ = std::max(gpu_limit_, gigabytes_per_second(workload, count, times.gpu_ms));
@@ -39,11 +39,12 @@ Json Bench::measure(const Workload &workload, std::int64_t count) const {
             row.set(side + "_gb_per_s", rate).set(side + "_share", rate / limit);
         }
     };
-    const Times times = times_in_buffers(context_, has_gpu_, workload, count);
+    const Times times = TimedCall(context_, has_gpu_, workload, count, Placement::buffers).times();
     add_side("cpu", times.cpu_ms, cpu_limit_);
     if (has_gpu_) {
         add_side("gpu", times.gpu_ms, gpu_limit_);
-        row.set("gpu_from_own_memory_ms", gpu_ms_from_own_memory(context_, workload, count));
+        const TimedCall from_own_memory(context_, true, workload, count, Placement::own_memory);
+        row.set("gpu_from_own_memory_ms", from_own_memory.median_ms(JETSUM_BACKEND_GPU));
     }
     require_ok(jetsum_context_release_scratch(context_));
     return row;

@@ -35,7 +35,7 @@ double median(std::vector<double> values) {
 
 TimedCall::TimedCall(jetsum_context *context, bool has_gpu, const Workload &workload, std::int64_t count,
                      Placement placement)
-    : trial_(context, placement) {
+    : has_gpu_(has_gpu), trial_(context, placement) {
     // Buffers take the GPU's memory mode only if they are made while the context may use it.
     require_ok(jetsum_context_set_backend(context, has_gpu ? JETSUM_BACKEND_GPU : JETSUM_BACKEND_CPU));
     call_ = workload.prepare(trial_, workload.dtype, count);
@@ -59,6 +59,11 @@ double TimedCall::median_ms(jetsum_backend backend) const {
     return median_of_batches(call_ms, [&] { return mean_ms(backend, repeats_in_a_batch(call_ms)); });
 }
 
+Times TimedCall::times() const {
+    const double gpu_ms = has_gpu_ ? median_ms(JETSUM_BACKEND_GPU) : 0;
+    return {median_ms(JETSUM_BACKEND_CPU), gpu_ms};
+}
+
 double TimedCall::median_ratio(jetsum_backend first, jetsum_backend second) const {
     const double call_ms = mean_ms(first, 1);
     const int repeats = repeats_in_a_batch(call_ms);
@@ -73,15 +78,6 @@ jetsum_backend TimedCall::last_backend() const {
     last.struct_size = sizeof last;
     require_ok(jetsum_get_last_timing(trial_.context(), &last));
     return last.gpu_calls > 0 ? JETSUM_BACKEND_GPU : JETSUM_BACKEND_CPU;
-}
-
-Times times_in_buffers(jetsum_context *context, bool has_gpu, const Workload &workload, std::int64_t count) {
-    const TimedCall call(context, has_gpu, workload, count, Placement::buffers);
-    return {call.median_ms(JETSUM_BACKEND_CPU), has_gpu ? call.median_ms(JETSUM_BACKEND_GPU) : 0};
-}
-
-double gpu_ms_from_own_memory(jetsum_context *context, const Workload &workload, std::int64_t count) {
-    return TimedCall(context, true, workload, count, Placement::own_memory).median_ms(JETSUM_BACKEND_GPU);
 }
 
 } // namespace jetsum

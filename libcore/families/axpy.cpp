@@ -22,13 +22,15 @@ public:
     }
 
     void run(CpuCall &call) const override {
-        constexpr i64 piece = 32768;
+        // Each piece is at least this long, to be worth the waking of a thread.
+        constexpr i64 shortest_piece = (256 << 10) / sizeof(T);
+        const i64 pieces = larger<i64>(x_.count / shortest_piece, 1);
         const Elements x = x_.elements();
         const Elements y = y_.elements();
         const Elements result = result_.elements();
-        call.threads().for_each(u64(divide_rounding_up(x_.count, piece)), [&](u64 task, int /*thread*/) {
-            const i64 first = i64(task) * piece;
-            const u32 count = u32(smaller(piece, x_.count - first));
+        call.threads().for_each(u64(pieces), [&](u64 piece, int /*thread*/) {
+            const i64 first = i64(piece) * shortest_piece;
+            const u32 count = u32(i64(piece) + 1 < pieces ? shortest_piece : x_.count - first);
             axpy_on_cpu<T>({advanced(x, first), advanced(y, first), advanced(result, first), a_, count});
         });
     }

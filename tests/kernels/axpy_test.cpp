@@ -22,7 +22,7 @@ std::vector<T> expected_axpy(double a, const std::vector<T> &x, std::vector<T> y
 template <typename T>
 void is_rounded_once_at_any_length(void ** /*state*/) {
     Random random(1);
-    for (const int64_t count : {0, 1, 3, 4, 7, 1023, 1025, 40001, tests_large_sizes() ? 30000001 : 70003}) {
+    for (const int64_t count : {0, 1, 3, 4, 7, 1023, 1025, 40001, tests_large_sizes() ? 30000001 : 140003}) {
         describe_case("%lld elements", i64(count));
         const auto x = random.values<T>(count);
         const auto y = random.values<T>(count);
