@@ -69,6 +69,29 @@ void the_width_of_pitched_rows_does_not_matter(void ** /*state*/) {
     }
 }
 
+void rows_may_run_upwards_or_repeat(void ** /*state*/) {
+    constexpr int64_t rows = 50;
+    constexpr int64_t width = 200;
+    Random random(7);
+    const auto stored = sensitive_values<f32>(random, rows * width);
+    const Placed placed(tested(), in_buffer, stored);
+    for (const int64_t row_step : {-1, 0}) {
+        std::vector<f32> seen;
+        for (int64_t row = 0; row < rows; ++row) {
+            const auto first = stored.begin() + (rows - 1 + row * row_step) * width;
+            seen.insert(seen.end(), first, first + width);
+        }
+        f32 *last_row = static_cast<f32 *>(placed.view()->data) + (rows - 1) * width;
+        jetsum_array view = jetsum_matrix(last_row, JETSUM_F32, rows, width, 0);
+        view.strides[0] = row_step * width * int64_t(sizeof(f32));
+        view.strides[1] = sizeof(f32);
+        for (const jetsum_reduce_op op : kernel_ops) {
+            describe_case("rows %lld apart, op %d", i64(row_step), op);
+            assert_same_number(reduce(tested(), op, view, view), reduce(baseline(), op, view_of(seen), view_of(seen)));
+        }
+    }
+}
+
 void a_transposed_view_is_taken_in_its_own_order(void ** /*state*/) {
     const std::vector<i16> stored = {1, 2, 9, 4, 5, 6};
     const Placed placed(tested(), in_buffer, stored);
@@ -310,6 +333,7 @@ int main() {
         cmocka_unit_test(the_width_of_pitched_rows_does_not_matter<i16>),
         cmocka_unit_test(the_width_of_pitched_rows_does_not_matter<f32>),
         cmocka_unit_test(the_width_of_pitched_rows_does_not_matter<f64>),
+        cmocka_unit_test(rows_may_run_upwards_or_repeat),
         cmocka_unit_test(a_transposed_view_is_taken_in_its_own_order),
         cmocka_unit_test(the_split_into_chunks_does_not_matter<i8>),
         cmocka_unit_test(the_split_into_chunks_does_not_matter<f32>),
