@@ -6,7 +6,9 @@ suites:
   end-to-end      tests/end_to_end/test_*.py
   cpu             the kernel suite (tests/kernels/) on the CPU back end
   tk1 nano tx2 orin discrete
-                  the kernel suite on that simulated board
+                  the kernel suite on that simulated board, with its kernels compiled for the host
+  tk1-ptx nano-ptx tx2-ptx orin-ptx
+                  the same, executing the PTX image that the board loads: sm_32, sm_53, sm_62 or sm_72
   gpu             the kernel suite on a real GPU; skipped without one
   gpu-images      the same with each PTX image that the GPU can load, in each memory mode that suits it
   gpu-memcheck gpu-racecheck
@@ -31,7 +33,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parent
 BOARDS = ["tk1", "nano", "tx2", "orin", "discrete"]
 PTX_TARGETS = [32, 53, 62, 72]
-DEFAULT_SUITES = ["tx2", "end-to-end", "cpu", "unit", "gpu"]
+DEFAULT_SUITES = ["tx2-ptx", "tx2", "end-to-end", "cpu", "unit", "gpu"]
 
 Task = collections.namedtuple("Task", "label command environment count")
 Tally = collections.namedtuple("Tally", "passed failed skipped")
@@ -107,8 +109,9 @@ class Plan:
                 yield Task(script.name, command, {}, count_unittest)
         elif suite == "cpu":
             yield from self.programs("kernels", "cpu", {"JETSUM_TEST_BACKEND": "cpu"})
-        elif suite in BOARDS:
-            board = dict(self.simulator, JETSUM_SIMULATE=suite, JETSUM_TEST_REQUIRE_GPU="1")
+        elif re.fullmatch("({})(-ptx)?".format("|".join(BOARDS)), suite):
+            name, _, code = suite.partition("-")
+            board = dict(self.simulator, JETSUM_SIMULATE=name, JETSUM_SIMULATE_CODE=code, JETSUM_TEST_REQUIRE_GPU="1")
             yield from self.on_gpu("simulated " + suite, **board)
         elif suite == "gpu":
             yield from self.on_gpu("gpu")

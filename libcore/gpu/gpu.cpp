@@ -113,7 +113,9 @@ std::shared_ptr<Module> Gpu::edited_module(const char *name, const char *element
         }
     }
     const Stopwatch stopwatch;
-    edited_.push_front({&image, key, std::make_shared<Module>(context_, edit(ptx_text(image)))});
+    // A first line of its own, so that nothing takes it for the image that it came from.
+    const std::string ptx = "// Generated from\n" + edit(ptx_text(image));
+    edited_.push_front({&image, key, std::make_shared<Module>(context_, ptx)});
     if (edited_.size() > most_kept) {
         edited_.pop_back();
     }

@@ -65,7 +65,7 @@ check-resources: $(RESOURCE_REPORTS) ## ptxas for each board: no spills, and blo
 check-device-compilers: $(OUTER_MODULES:%=$(CHECKS)/nvcc/%.ptx) $(OUTER_MODULES:%=$(CHECKS)/nvrtc/%.ok)
 check-gcc-7: $(HOST_SOURCES:%=$(CHECKS)/gcc-7/%.ok)
 
-BOARDS ?= tk1 nano tx2 orin discrete
+BOARDS ?= tk1 nano tx2 orin discrete tk1-ptx nano-ptx tx2-ptx orin-ptx
 check-boards: setup ## the kernel suite on each simulated board, and the code through the boards' compilers
 	@$(MAKE) $(PARALLEL) check-resources check-device-compilers check-gcc-7 simulator $(KERNEL_TESTS)
 	@$(RUN_TESTS) $(BOARDS)
@@ -85,8 +85,10 @@ check-qemu: ## with ARCH=arm64 or armhf: the kernel suite under qemu, and the sa
 	LD_LIBRARY_PATH=$(BUILD)/lib $(EMULATE) $(DIGEST) cpu | diff $(BUILD)/digest.txt -
 	LD_LIBRARY_PATH=$(BUILD)/lib:$(SIMULATOR_DIR) JETSUM_SIMULATE=$(BOARDS_$(ARCH)) $(EMULATE) $(DIGEST) gpu | \
 	    diff $(BUILD)/digest.txt -
+	LD_LIBRARY_PATH=$(BUILD)/lib:$(SIMULATOR_DIR) JETSUM_SIMULATE=$(BOARDS_$(ARCH)) JETSUM_SIMULATE_CODE=ptx \
+	    $(EMULATE) $(DIGEST) gpu | diff $(BUILD)/digest.txt -
 	@export LD_LIBRARY_PATH=$(CURDIR)/$(BUILD)/lib && $(RUN_TESTS) --launcher '$(EMULATE)' --timeout 3600 \
-	    cpu $(BOARDS_$(ARCH))
+	    cpu $(BOARDS_$(ARCH)) $(BOARDS_$(ARCH))-ptx
 
 RECORDED_ABI := tests/compatibility/libjetsum.abi
 .PHONY: check-abi record-abi

@@ -8,7 +8,8 @@ SIMULATOR_OBJECTS := $(call objects,$(call sources,tests/simulator/driver))
 # The driver switches stacks and poisons memory behind a sanitizer's back. The kernels are what it should check.
 $(SIMULATOR_OBJECTS) $(MODULE_SUPPORT): SANITIZERS :=
 $(SIMULATOR_OBJECTS) $(MODULE_SUPPORT): EXTRA_FLAGS = -O2 -fvisibility=hidden
-$(call objects,tests/simulator/driver/pages.cpp) $(MODULE_SUPPORT): EXTRA_FLAGS += -O3
+$(call objects,$(addprefix tests/simulator/driver/,pages.cpp executor/arithmetic.cpp executor/warps.cpp)) \
+    $(MODULE_SUPPORT): EXTRA_FLAGS += -O3
 
 $(SIMULATOR): $(SIMULATOR_OBJECTS)
 	$(call step,LINK) $(CXX) -shared -Wl,-soname,$(@F) -Wl,-z,nodelete $^ -pthread $(LDFLAGS) -ldl -o $@
@@ -30,6 +31,10 @@ $(SIMULATOR_DIR)/modules/%.so: $(BUILD)/obj/simulated/%.o $(MODULE_SUPPORT)
 .PHONY: simulator
 simulator: $(SIMULATOR) $(MODULES:%=$(SIMULATOR_DIR)/modules/%.so) ## build the simulated CUDA driver
 
-SIMULATOR_TEST := $(BUILD)/tests/simulator_test
-$(SIMULATOR_TEST): $(call objects,tests/simulator/simulator_test.cpp) | $(SIMULATOR) $(SIMULATOR_DIR)/modules/specimens.u32.so
+$(SIMULATOR_DIR)/modules/specimens.ptx: tests/simulator/specimens.cu $(wildcard tests/simulator/*.hpp kernels/common/*)
+	$(call step,PTX) $(call compile_ptx,$(firstword $(PTX_TARGETS))) -I. $< -o $@
+
+SPECIMENS := $(addprefix $(SIMULATOR_DIR)/modules/specimens.,u32.so $(if $(PTX_TARGETS),ptx))
+SIMULATOR_TEST := $(patsubst tests/simulator/%.cpp,$(BUILD)/tests/%,$(wildcard tests/simulator/*_test.cpp))
+$(SIMULATOR_TEST): $(BUILD)/tests/%: $(BUILD)/obj/tests/simulator/%.cpp.o | $(SIMULATOR) $(SPECIMENS)
 	$(call step,LINK) $(CXX) $^ -lcmocka -ldl $(ALL_LDFLAGS) -o $@

@@ -1,5 +1,4 @@
 // Linked into every module that is compiled for the host.
-#include "tests/simulator/integrand.hpp"
 #include "tests/simulator/machine.hpp"
 
 #include <cstdint>
@@ -23,23 +22,4 @@ extern "C" __attribute__((visibility("default"))) void jetsum_simulator_prepare(
     }
 }
 
-__attribute__((section(".data"))) static const Integrand *integrand = nullptr;
-
-extern "C" __attribute__((visibility("default"))) void jetsum_simulator_use_integrand(const Integrand *generated) {
-    integrand = generated;
-}
-
 } // namespace jetsum::simulator
-
-// These take the place of the module's own weak definition, as the generated one does in its PTX.
-namespace jetsum {
-
-float jetsum_integrand(float x, unsigned long long parameters) {
-    return float(simulator::integrand->value_at(x, parameters));
-}
-
-double jetsum_integrand(double x, unsigned long long parameters) {
-    return simulator::integrand->value_at(x, parameters);
-}
-
-} // namespace jetsum

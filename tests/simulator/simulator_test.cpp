@@ -12,6 +12,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <string>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -53,6 +54,17 @@ cuda::Result load(cuda::Module *module, const char *version, const char *target,
     return call("cuModuleLoadDataEx", module, ptx, 0, nullptr, nullptr);
 }
 
+// What the child process loads in place of the host code.
+std::string executed_ptx;
+
+std::string specimens_ptx() {
+    Dl_info simulator{};
+    dladdr(reinterpret_cast<void *>(driver_symbol<void()>("cuInit")), &simulator);
+    const std::string path = simulator.dli_fname;
+    std::ifstream file(path.substr(0, path.rfind('/')) + "/modules/specimens.ptx");
+    return {std::istreambuf_iterator<char>(file), {}};
+}
+
 // A context, a stream and the specimen kernel.
 struct Gpu {
     cuda::Function function = nullptr;
@@ -62,7 +74,10 @@ struct Gpu {
         cuda::Context context = nullptr;
         cuda::Module module = nullptr;
         require(call("cuInit", 0) == 0 && call("cuCtxCreate_v2", &context, 0, 0) == 0);
-        require(load(&module, "4.1", "sm_32") == 0 && call("cuModuleGetFunction", &function, module, "specimen") == 0);
+        require((executed_ptx.empty()
+                     ? load(&module, "4.1", "sm_32")
+                     : call("cuModuleLoadDataEx", &module, executed_ptx.c_str(), 0, nullptr, nullptr)) == 0);
+        require(call("cuModuleGetFunction", &function, module, "specimen") == 0);
         require(call("cuStreamCreate", &stream, cuda::stream_non_blocking) == 0);
     }
 
@@ -262,6 +277,25 @@ void faults_are_injected() {
     require(call("cuMemFree_v2", words) == cuda::illegal_address);
 }
 
+template <void (*body)()>
+void as_ptx() {
+    executed_ptx = specimens_ptx();
+    require(!executed_ptx.empty());
+    body();
+}
+
+template <Specimen specimen>
+void run_only() {
+    run(specimen);
+}
+
+// With this statement at the kernel's start.
+void run_ptx_with(const char *statement) {
+    executed_ptx = specimens_ptx();
+    executed_ptx.insert(executed_ptx.find('{', executed_ptx.find(".entry")) + 1, statement);
+    run(Specimen::increment);
+}
+
 struct Scenario {
     const char *name;
     const char *board;
@@ -291,12 +325,27 @@ const Scenario scenarios[] = {
 #endif
     {"calling without a context", "tx2", call_without_context, "no current context"},
     {"using a destroyed stream", "tx2", use_destroyed_stream, "does not exist"},
-    {"skipping a barrier", "tx2", [] { run(Specimen::skip_barrier); }, "never reach"},
-    {"splitting a barrier", "tx2", [] { run(Specimen::split_barrier); }, "diverged"},
-    {"skipping a shuffle", "tx2", [] { run(Specimen::skip_shuffle); }, "never reach"},
-    {"spinning for ever", "tx2", [] { run(Specimen::spin_for_ever); }, "endless spin"},
-    {"a misaligned load", "tx2", [] { run(Specimen::load_misaligned); }, "misaligned"},
-    {"overrunning shared memory", "tx2", [] { run(Specimen::overrun_shared); }, "outside any allocation"},
+    {"skipping a barrier", "tx2", run_only<Specimen::skip_barrier>, "never reach"},
+    {"splitting a barrier", "tx2", run_only<Specimen::split_barrier>, "diverged"},
+    {"skipping a shuffle", "tx2", run_only<Specimen::skip_shuffle>, "never reach"},
+    {"spinning for ever", "tx2", run_only<Specimen::spin_for_ever>, "endless spin"},
+    {"a misaligned load", "tx2", run_only<Specimen::load_misaligned>, "misaligned"},
+    {"overrunning shared memory", "tx2", run_only<Specimen::overrun_shared>, "outside any allocation"},
+
+    {"PTX: kernels compute", "tx2", as_ptx<kernels_compute>},
+    {"PTX: careless kernels give wrong results", "tx2", as_ptx<careless_kernels_give_wrong_results>},
+    {"PTX: launching on unattached memory", "tx2", as_ptx<launch_on_unattached_memory>, "not attached"},
+    {"PTX: overrunning by a byte", "tx2", as_ptx<overrun_allocation<1>>, "thread 63 of 64: an access outside"},
+    {"PTX: skipping a barrier", "tx2", as_ptx<run_only<Specimen::skip_barrier>>, "never reach"},
+    {"PTX: splitting a barrier", "tx2", as_ptx<run_only<Specimen::split_barrier>>, "diverged"},
+    {"PTX: skipping a shuffle", "tx2", as_ptx<run_only<Specimen::skip_shuffle>>, "never reach"},
+    {"PTX: spinning for ever", "tx2", as_ptx<run_only<Specimen::spin_for_ever>>, "endless spin"},
+    {"PTX: overrunning shared memory", "tx2", as_ptx<run_only<Specimen::overrun_shared>>, "outside any"},
+    {"PTX: a misaligned load", "tx2", [] { run_ptx_with(".local .b64 a[2]; ld.local.b64 _, [a+4];"); }, "misaligned"},
+    {"PTX: overrunning local memory", "tx2", [] { run_ptx_with(".local .b32 a; st.local.b32 [a+4], 0;"); }, "outside"},
+    {"PTX: an unknown opcode", "tx2", [] { run_ptx_with("sad.u32 _, 1, 2, 3;"); }, "know the opcode: sad.u32"},
+    {"PTX: a sum that may be fused", "tx2", [] { run_ptx_with(".reg .f32 a; add.f32 a, a, a;"); }, "opcode: add.f32"},
+    {"PTX: an unknown label", "tx2", [] { run_ptx_with("{ inner: } bra inner;"); }, "unknown label: inner"},
 };
 
 void play(void **state) {

@@ -1,8 +1,8 @@
-// Small kernels that keep or break the GPU's rules, for the simulator's own tests. Only the host compiles them.
+// Small kernels that keep or break the GPU's rules, for the simulator's own tests.
 #include "kernels/common/device.cuh"
 #include "tests/simulator/specimens.hpp"
 
-namespace jetsum::simulator {
+namespace jetsum {
 namespace {
 
 JETSUM_DEVICE u32 *dynamic_words() {
@@ -100,4 +100,4 @@ JETSUM_KERNEL(256) specimen(Arguments<SpecimenArguments> arguments) {
     arguments.words[grid_thread_index()] = outcome(arguments.specimen, arguments.words);
 }
 
-} // namespace jetsum::simulator
+} // namespace jetsum

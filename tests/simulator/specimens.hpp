@@ -1,7 +1,7 @@
 // The arguments of the kernel with which the simulator is tested.
 #pragma once
 
-namespace jetsum::simulator {
+namespace jetsum {
 
 enum class Specimen {
     increment,
@@ -25,4 +25,4 @@ struct SpecimenArguments {
     Specimen specimen;
 };
 
-} // namespace jetsum::simulator
+} // namespace jetsum

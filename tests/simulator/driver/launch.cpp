@@ -65,18 +65,18 @@ void run(const Launch &launch, const Words &words) {
 }
 
 cuda::Result check_shape(const Launch &launch) {
-    const Entry &entry = launch.function->entry;
-    const unsigned max_threads = entry.max_threads != 0 ? entry.max_threads : max_threads_per_block;
+    const Function &kernel = *launch.function;
+    const unsigned max_threads = kernel.max_threads != 0 ? kernel.max_threads : max_threads_per_block;
     if (launch.blocks == 0 || launch.blocks > 0x7fffffffU || launch.threads == 0 || launch.threads > max_threads) {
-        return refuse(cuda::invalid_value, "%s cannot have %u blocks of %u threads (at most %u)", entry.name.c_str(),
+        return refuse(cuda::invalid_value, "%s cannot have %u blocks of %u threads (at most %u)", kernel.name.c_str(),
                       launch.blocks, launch.threads, max_threads);
     }
-    if (launch.shared_bytes > max_shared_bytes_per_block - entry.static_shared_bytes) {
+    if (launch.shared_bytes > max_shared_bytes_per_block - kernel.static_shared_bytes) {
         return refuse(cuda::invalid_value, "%s cannot have %u bytes of shared memory besides its own %u",
-                      entry.name.c_str(), launch.shared_bytes, entry.static_shared_bytes);
+                      kernel.name.c_str(), launch.shared_bytes, kernel.static_shared_bytes);
     }
     if (launch.threads % 32 != 0) {
-        broken_rule("%s: a block of %u threads is not a whole number of warps", entry.name.c_str(), launch.threads);
+        broken_rule("%s: a block of %u threads is not a whole number of warps", kernel.name.c_str(), launch.threads);
     }
     return cuda::success;
 }
@@ -97,9 +97,8 @@ JETSUM_DRIVER_CALL cuLaunchKernel(cuda::Function function, unsigned grid_x, unsi
     if (const cuda::Result refusal = check_shape(launch)) {
         return refusal;
     }
-    const Entry &entry = launch.function->entry;
-    Words words(entry.argument_bytes / sizeof(std::uintptr_t) + 1);
-    std::memcpy(words.data(), arguments[0], entry.argument_bytes);
+    Words words(launch.function->argument_bytes / sizeof(std::uintptr_t) + 1);
+    std::memcpy(words.data(), arguments[0], launch.function->argument_bytes);
     Stream &stream = *find_stream(handle);
     spoil_forbidden_pointers(words, stream, launch);
     ++totals.launches;
@@ -114,7 +113,7 @@ JETSUM_DRIVER_CALL cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, cuda
     if (call.failure() || threads <= 0) {
         return call.failure() ? call.failure() : cuda::invalid_value;
     }
-    const std::size_t shared_bytes = dynamic_bytes + find_function(function).entry.static_shared_bytes;
+    const std::size_t shared_bytes = dynamic_bytes + find_function(function).static_shared_bytes;
     const int shared_kib = std::max(1, static_cast<int>((shared_bytes + 1023) / 1024));
     *blocks = std::min(
         {board().threads_per_multiprocessor / threads, board().shared_kib_per_multiprocessor / shared_kib, 16});

@@ -2,10 +2,12 @@
 #include "tests/simulator/driver/module.hpp"
 
 #include "tests/simulator/driver/board.hpp"
-#include "tests/simulator/driver/interpreter.hpp"
+#include "tests/simulator/driver/executor/executor.hpp"
 #include "tests/simulator/driver/stream.hpp"
 
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <dlfcn.h>
 
 namespace jetsum::simulator {
@@ -36,11 +38,11 @@ Verdict judge(const Ptx &ptx) {
     if (ptx.address_size != 8 * sizeof(cuda::Pointer)) {
         return {cuda::invalid_ptx, "the PTX address size is not the host's"};
     }
-    for (const Entry &entry : ptx.entries) {
-        if (entry.static_shared_bytes > max_shared_bytes_per_block) {
+    for (const Routine &routine : ptx.routines) {
+        if (routine.static_shared_bytes > max_shared_bytes_per_block) {
             return {cuda::invalid_ptx, "a kernel uses too much shared memory"};
         }
-        if (entry.argument_bytes > 4096) {
+        if (routine.is_kernel && !routine.parameters.empty() && routine.parameters[0].bytes > 4096) {
             return {cuda::invalid_ptx, "a kernel's arguments are larger than 4096 bytes"};
         }
     }
@@ -76,20 +78,64 @@ void *open_host_code(const std::string &module_name) {
     return library;
 }
 
-std::shared_ptr<Module> link_module(const Ptx &ptx, const char *text) {
-    void *library = open_host_code(ptx.module_name);
-    auto *prepare = reinterpret_cast<Prepare *>(dlsym(library, "jetsum_simulator_prepare"));
-    auto *use_integrand = reinterpret_cast<UseIntegrand *>(dlsym(library, "jetsum_simulator_use_integrand"));
-    const std::shared_ptr<const Integrand> integrand = interpret_integrand(text, library);
+bool executes_every_module() {
+    const char *setting = std::getenv("JETSUM_SIMULATE_CODE");
+    const std::string code = setting != nullptr ? setting : "";
+    if (!code.empty() && code != "host" && code != "ptx") {
+        broken_rule("JETSUM_SIMULATE_CODE=%s is neither host nor ptx", setting);
+    }
+    return code == "ptx";
+}
+
+std::shared_ptr<Module> link_module(const Ptx &ptx) {
     auto module = std::make_shared<Module>();
-    for (const Entry &entry : ptx.entries) {
-        auto *kernel = reinterpret_cast<Kernel *>(dlsym(library, entry.name.c_str()));
-        if (kernel == nullptr || entry.parameter_count != 1) {
-            broken_rule("kernel %s has no host code, or does not take one struct", entry.name.c_str());
+    for (const Routine &routine : ptx.routines) {
+        if (routine.is_kernel) {
+            Function &function = module->functions.emplace_back();
+            function.name = routine.name;
+            if (routine.parameters.size() != 1) {
+                broken_rule("kernel %s does not take one struct", function.name.c_str());
+            }
+            function.argument_bytes = routine.parameters[0].bytes;
+            function.max_threads = routine.max_threads;
+            function.static_shared_bytes = routine.static_shared_bytes;
+            function.target = ptx.target;
         }
-        module->functions.push_back({entry, ptx.target, kernel, prepare, use_integrand, integrand});
+    }
+    if (ptx.module_name.empty() || executes_every_module()) {
+        const auto programs = executor::translate(ptx);
+        for (Function &function : module->functions) {
+            function.program = programs.at(function.name);
+        }
+        return module;
+    }
+    void *library = open_host_code(ptx.module_name);
+    for (Function &function : module->functions) {
+        function.prepare = reinterpret_cast<Prepare *>(dlsym(library, "jetsum_simulator_prepare"));
+        function.kernel = reinterpret_cast<Kernel *>(dlsym(library, function.name.c_str()));
+        if (function.kernel == nullptr) {
+            broken_rule("kernel %s has no host code", function.name.c_str());
+        }
     }
     return module;
+}
+
+// $JETSUM_SIMULATE_EDIT is "OLD=>NEW", and plants a fault in the text, to show which tests would notice it.
+std::string with_planted_edit(std::string text) {
+    const char *edit = std::getenv("JETSUM_SIMULATE_EDIT");
+    if (edit == nullptr || *edit == '\0') {
+        return text;
+    }
+    const char *arrow = std::strstr(edit + 1, "=>");
+    if (arrow == nullptr) {
+        broken_rule("JETSUM_SIMULATE_EDIT=%s is not OLD=>NEW", edit);
+    }
+    const std::string old_text(edit, arrow);
+    const std::string new_text(arrow + 2);
+    for (auto at = text.find(old_text); at != std::string::npos; at = text.find(old_text, at + new_text.size())) {
+        text.replace(at, old_text.size(), new_text);
+    }
+    return text;
 }
 
 } // namespace
@@ -114,13 +160,14 @@ JETSUM_DRIVER_CALL cuModuleLoadDataEx(cuda::Module *handle, const void *text, un
     if (fault_strikes("no_compiler")) {
         return cuda::jit_compiler_not_found;
     }
-    const Ptx ptx = parse_ptx(static_cast<const char *>(text));
+    const std::string source = with_planted_edit(static_cast<const char *>(text));
+    const Ptx ptx(source);
     const Verdict verdict = judge(ptx);
     if (verdict.code != cuda::success) {
         write_error_log(verdict.reason, option_count, options, values);
         return refuse(verdict.code, "module %s: %s", ptx.module_name.c_str(), verdict.reason);
     }
-    *handle = Modules::add(link_module(ptx, static_cast<const char *>(text)));
+    *handle = Modules::add(link_module(ptx));
     ++totals.modules_loaded;
     return cuda::success;
 }
@@ -142,7 +189,7 @@ JETSUM_DRIVER_CALL cuModuleGetFunction(cuda::Function *handle, cuda::Module modu
         return call.failure();
     }
     for (Function &function : Modules::get(module)->functions) {
-        if (function.entry.name == name) {
+        if (function.name == name) {
             *handle = reinterpret_cast<cuda::Function>(&function);
             return cuda::success;
         }

@@ -1,20 +1,28 @@
-// A loaded module: the facts from its PTX, and its kernels from modules/NAME.so beside the simulator.
+// A loaded module's kernels. They run as host code, from modules/NAME.so beside the simulator, or through the PTX
+// executor: always for generated code, and for every module if $JETSUM_SIMULATE_CODE is "ptx".
 #pragma once
 
 #include "tests/simulator/driver/handles.hpp"
-#include "tests/simulator/driver/ptx.hpp"
-#include "tests/simulator/integrand.hpp"
 #include "tests/simulator/machine.hpp"
+
+#include <string>
 
 namespace jetsum::simulator {
 
+namespace executor {
+struct Program;
+}
+
 struct Function {
-    Entry entry;
+    std::string name;
+    unsigned argument_bytes = 0;
+    unsigned max_threads = 0; // 0 if it has no launch bound
+    unsigned static_shared_bytes = 0;
     int target = 0;
+
+    std::shared_ptr<const executor::Program> program; // or else the host code below
     Kernel *kernel = nullptr;
     Prepare *prepare = nullptr;
-    UseIntegrand *use_integrand = nullptr;
-    std::shared_ptr<const Integrand> integrand;
 };
 
 const Function &find_function(cuda::Function handle);
