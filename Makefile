@@ -9,6 +9,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 include packaging/make/flags.mk
 include packaging/make/units.mk
 include packaging/make/device.mk
+include packaging/make/libraries.mk
 include packaging/make/product.mk
 include packaging/make/simulator.mk
 include packaging/make/tests.mk

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+#include <nlohmann/json.hpp>
 
 namespace jetsum {
 namespace {
@@ -18,7 +18,7 @@ void append_string(std::string &text, std::string_view value) {
             text += {'\\', static_cast<char>(code_point)};
         } else if (code_point < 0) {
             text += "\\ufffd";
-        } else if (code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0)) {
+        } else if (is_control(code_point)) {
             text += format("\\u%04x", static_cast<unsigned>(code_point));
         } else {
             append_utf8(text, static_cast<std::uint32_t>(code_point));
@@ -27,122 +27,63 @@ void append_string(std::string &text, std::string_view value) {
     text += '"';
 }
 
-} // namespace
-
-class JsonParser {
+// Builds a value from the parser's events. Lists and objects are put in their places as they close.
+class JsonBuilder {
 public:
-    explicit JsonParser(std::string_view text) : rest_(text) {}
+    bool null() { return add({}); }
+    bool boolean(bool value) { return add(value); }
+    bool number_integer(std::int64_t value) { return add(value); }
+    bool number_unsigned(std::uint64_t value) { return add(value); }
+    bool number_float(double value, const std::string & /*text*/) { return add(value); }
+    bool string(std::string &value) { return add(std::move(value)); }
+    bool start_object(std::size_t /*size*/) { return open(Json::object()); }
+    bool start_array(std::size_t /*size*/) { return open(Json::list()); }
+    bool end_object() { return end_array(); }
+    static bool binary(const nlohmann::json::binary_t & /*bytes*/) { return false; }
+    static bool parse_error(std::size_t /*at*/, const std::string & /*token*/, const std::exception & /*error*/) {
+        return false;
+    }
 
-    bool read_document(Json &value) { return read_value(value, 0) && trim(rest_).empty(); }
+    bool key(std::string &name) {
+        open_.back().key = std::move(name);
+        return true;
+    }
+
+    bool end_array() {
+        Json closed = std::move(open_.back().value);
+        open_.pop_back();
+        return add(std::move(closed));
+    }
+
+    Json whole;
 
 private:
-    static constexpr int deepest = 64;
+    struct Open {
+        Json value;
+        std::string key;
+    };
 
-    bool take(std::string_view token) {
-        rest_ = trim(rest_);
-        const bool found = starts_with(rest_, token);
-        if (found) {
-            rest_.remove_prefix(token.size());
-        }
-        return found;
+    bool open(Json value) {
+        constexpr std::size_t deepest = 128;
+        open_.push_back({std::move(value), ""});
+        return open_.size() <= deepest;
     }
 
-    bool read_value(Json &value, int depth) {
-        if (take("[")) {
-            value = Json::list();
-            return read_items(value, "]", depth);
+    bool add(Json value) {
+        if (open_.empty()) {
+            whole = std::move(value);
+        } else if (open_.back().value.kind() == Json::Kind::list) {
+            open_.back().value.push(std::move(value));
+        } else {
+            open_.back().value.set(open_.back().key, std::move(value));
         }
-        if (take("{")) {
-            value = Json::object();
-            return read_items(value, "}", depth);
-        }
-        if (take("\"")) {
-            value = "";
-            return read_string(value.text_);
-        }
-        for (const bool truth : {false, true}) {
-            value = truth;
-            if (take(value.text_)) {
-                return true;
-            }
-        }
-        value = Json();
-        return take("null") || read_number(value);
-    }
-
-    bool read_number(Json &value) {
-        value.kind_ = Json::Kind::number;
-        value.text_ = rest_.substr(0, rest_.find_first_not_of("+-.0123456789eE"));
-        rest_.remove_prefix(value.text_.size());
-        ParsedNumber number;
-        return parse_number(value.text_, number);
-    }
-
-    bool read_items(Json &value, std::string_view closer, int depth) {
-        if (take(closer)) {
-            return true;
-        }
-        do {
-            const bool keyed = value.kind_ == Json::Kind::object;
-            if (keyed && !(take("\"") && read_string(value.keys_.emplace_back()) && take(":"))) {
-                return false;
-            }
-            if (depth == deepest || !read_value(value.items_.emplace_back(), depth + 1)) {
-                return false;
-            }
-        } while (take(","));
-        return take(closer);
-    }
-
-    bool read_string(std::string &text) {
-        for (;;) {
-            const std::size_t stop = rest_.find_first_of("\"\\");
-            if (stop == std::string_view::npos) {
-                return false;
-            }
-            const bool closed = rest_[stop] == '"';
-            text += rest_.substr(0, stop);
-            rest_.remove_prefix(stop + 1);
-            if (closed || !read_escape(text)) {
-                return closed;
-            }
-        }
-    }
-
-    bool read_escape(std::string &text) {
-        const std::size_t simple = rest_.empty() ? 0 : std::string_view("\"\\/bfnrt").find(rest_.front());
-        if (!rest_.empty() && simple != std::string_view::npos) {
-            text += "\"\\/\b\f\n\r\t"[simple];
-            rest_.remove_prefix(1);
-            return true;
-        }
-        std::uint32_t code_point = 0;
-        if (!read_code_unit("u", code_point)) {
-            return false;
-        }
-        std::uint32_t second = 0;
-        if (code_point >> 10 == 0x36 && read_code_unit("\\u", second)) {
-            code_point = 0x10000 + ((code_point & 0x3ff) << 10 | (second & 0x3ff));
-        }
-        append_utf8(text, code_point);
         return true;
     }
 
-    bool read_code_unit(std::string_view prefix, std::uint32_t &unit) {
-        if (!starts_with(rest_, prefix)) {
-            return false;
-        }
-        const std::string digits(rest_.substr(prefix.size(), 4));
-        if (digits.size() < 4 || digits.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) {
-            return false;
-        }
-        unit = static_cast<std::uint32_t>(std::strtoul(digits.c_str(), nullptr, 16));
-        rest_.remove_prefix(prefix.size() + digits.size());
-        return true;
-    }
-
-    std::string_view rest_;
+    std::vector<Open> open_;
 };
+
+} // namespace
 
 Json::Json(double value) : kind_(std::isfinite(value) ? Kind::number : Kind::string), text_(format_number(value)) {
     if (text_ == "-0") {
@@ -163,11 +104,11 @@ Json Json::object() {
 }
 
 std::optional<Json> Json::parse(std::string_view text) {
-    Json value;
-    if (!JsonParser(text).read_document(value)) {
+    JsonBuilder builder;
+    if (!nlohmann::json::sax_parse(text.begin(), text.end(), &builder)) {
         return std::nullopt;
     }
-    return value;
+    return std::move(builder.whole);
 }
 
 Json &Json::push(Json item) {
@@ -189,7 +130,7 @@ Json &Json::set(std::string_view key, Json value) {
 
 double Json::number(double fallback) const {
     ParsedNumber parsed;
-    return parse_number(text_, parsed) ? parsed.value : fallback;
+    return parse_real(text_, parsed) ? parsed.value : fallback;
 }
 
 const Json &Json::operator[](std::string_view key) const {

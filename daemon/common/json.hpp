@@ -25,6 +25,13 @@ public:
     static Json list();
     static Json object();
 
+    template <typename Item>
+    static Json list_of(const std::vector<Item> &items) {
+        Json all = list();
+        all.items_.assign(items.begin(), items.end());
+        return all;
+    }
+
     // Nothing unless the text is one whole JSON value.
     static std::optional<Json> parse(std::string_view text);
 
@@ -43,8 +50,6 @@ public:
     std::string dump() const;
 
 private:
-    friend class JsonParser;
-
     void append_to(std::string &text) const;
 
     Kind kind_ = Kind::null;

@@ -19,6 +19,9 @@ struct ParsedNumber {
 // infinity in any letter case. With a decimal mark of 0, it may have none.
 bool parse_number(std::string_view text, ParsedNumber &number, char decimal_mark = '.');
 
+// The same, but quicker, since it leaves `is_whole` false.
+bool parse_real(std::string_view text, ParsedNumber &number, char decimal_mark = '.');
+
 // A size such as "4096", "64K", "1.5 GB" or "2GiB". Every prefix is a power of 1024.
 std::optional<std::uint64_t> parse_bytes(std::string_view text);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
+#include <utf8proc.h>
 
 namespace jetsum {
 namespace {
@@ -32,12 +33,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
         }
     }
     return current.back();
-}
-
-bool is_control(std::int32_t code_point) {
-    const bool reorders_text =
-        (code_point >= 0x2028 && code_point <= 0x202e) || (code_point >= 0x2066 && code_point <= 0x2069);
-    return code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0) || reorders_text;
 }
 
 } // namespace
@@ -118,40 +113,22 @@ std::string nearest_word(std::string_view word, const std::vector<std::string> &
 }
 
 std::int32_t take_code_point(std::string_view &text) {
-    const auto lead = static_cast<unsigned char>(text.front());
-    text.remove_prefix(1);
-    if (lead < 0x80) {
-        return lead;
-    }
-    const std::size_t followers = lead >= 0xf0 ? 3 : (lead >= 0xe0 ? 2 : 1);
-    if (lead < 0xc2 || lead > 0xf4 || text.size() < followers) {
-        return -1;
-    }
-    std::int32_t code_point = lead & (0x3f >> followers);
-    for (const char follower : text.substr(0, followers)) {
-        if ((follower & 0xc0) != 0x80) {
-            return -1;
-        }
-        code_point = code_point << 6 | (follower & 0x3f);
-    }
-    constexpr std::int32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    if (code_point < smallest[followers] || code_point > 0x10ffff || (code_point >= 0xd800 && code_point < 0xe000)) {
-        return -1;
-    }
-    text.remove_prefix(followers);
+    utf8proc_int32_t code_point = -1;
+    const utf8proc_ssize_t size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t *>(text.data()),
+                                                   static_cast<utf8proc_ssize_t>(text.size()), &code_point);
+    text.remove_prefix(size > 0 ? static_cast<std::size_t>(size) : 1);
     return code_point;
 }
 
 void append_utf8(std::string &text, std::uint32_t code_point) {
-    if (code_point < 0x80) {
-        text += static_cast<char>(code_point);
-        return;
-    }
-    const int followers = code_point < 0x800 ? 1 : (code_point < 0x10000 ? 2 : 3);
-    text += static_cast<char>(0xff80U >> followers | code_point >> (6 * followers));
-    for (int follower = followers - 1; follower >= 0; --follower) {
-        text += static_cast<char>(0x80 | (code_point >> (6 * follower) & 0x3f));
-    }
+    utf8proc_uint8_t bytes[4];
+    text.append(bytes, bytes + utf8proc_encode_char(static_cast<utf8proc_int32_t>(code_point), bytes));
+}
+
+bool is_control(std::int32_t code_point) {
+    const bool reorders_text =
+        (code_point >= 0x2028 && code_point <= 0x202e) || (code_point >= 0x2066 && code_point <= 0x2069);
+    return code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0) || reorders_text;
 }
 
 std::string printable(std::string_view text) {

@@ -31,6 +31,9 @@ std::string nearest_word(std::string_view word, const std::vector<std::string> &
 std::int32_t take_code_point(std::string_view &text);
 void append_utf8(std::string &text, std::uint32_t code_point);
 
+// Whether a terminal might act on the character, or reorder the text around it.
+bool is_control(std::int32_t code_point);
+
 // Safe for a terminal or a log line: control characters and malformed UTF-8 become escapes such as \x1b.
 std::string printable(std::string_view text);
 

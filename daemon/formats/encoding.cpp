@@ -1,97 +1,111 @@
 #include "daemon/formats/encoding.hpp"
 
+#include "daemon/common/error.hpp"
 #include "daemon/common/text.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <iconv.h>
+#include <new>
+#include <utf8proc.h>
 
 namespace jetsum {
 namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::uint32_t replacement_character = 0xfffd;
-
 struct Mark {
     std::string_view bytes;
-    std::size_t unit_size;
-    bool big_endian;
+    const char *encoding;
 };
 
-constexpr Mark marks[] = {{"\xef\xbb\xbf"sv, 1, false},
-                          {"\xff\xfe\0\0"sv, 4, false},
-                          {"\0\0\xfe\xff"sv, 4, true},
-                          {"\xff\xfe"sv, 2, false},
-                          {"\xfe\xff"sv, 2, true}};
-
-// Windows-1252 is Latin-1 but for these, from 0x80 on.
-constexpr char16_t windows_characters[] = u"€�‚ƒ„…†‡ˆ‰Š‹Œ�Ž��‘’“”•–—˜™š›œ�žŸ";
+constexpr Mark wide_marks[] = {{"\xff\xfe\0\0"sv, "UTF-32LE"},
+                               {"\0\0\xfe\xff"sv, "UTF-32BE"},
+                               {"\xff\xfe"sv, "UTF-16LE"},
+                               {"\xfe\xff"sv, "UTF-16BE"}};
 
 } // namespace
 
-TextDecoder::TextDecoder(std::string_view start) {
-    for (const Mark &mark : marks) {
+TextDecoder::TextDecoder(const char *encoding, std::size_t unit_size) : unit_size_(unit_size) {
+    iconv_t converter = ::iconv_open("UTF-8", encoding);
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+        throw_system_error(std::string("cannot decode ") + encoding);
+    }
+    converter_.reset(converter, ::iconv_close);
+}
+
+TextDecoder::TextDecoder(std::string_view start) : mark_size_(starts_with(start, "\ufeff") ? 3 : 0) {
+    for (const Mark &mark : wide_marks) {
         if (starts_with(start, mark.bytes)) {
+            *this = {mark.encoding, mark.bytes.size()};
             mark_size_ = mark.bytes.size();
-            unit_size_ = mark.unit_size;
-            big_endian_ = mark.big_endian;
             return;
         }
     }
-    if (start.size() < 4) {
-        return;
-    }
-    const bool even_zero = start[0] == '\0' && start[2] == '\0';
-    const bool odd_zero = start[1] == '\0' && start[3] == '\0';
-    if (even_zero != odd_zero) {
-        unit_size_ = 2;
-        big_endian_ = even_zero;
+    const auto is_zero_from = [&](std::size_t at) { return start.size() >= 4 && start[at] == 0 && start[at + 2] == 0; };
+    if (is_zero_from(0) != is_zero_from(1)) {
+        *this = {is_zero_from(0) ? "UTF-16BE" : "UTF-16LE", 2};
     }
 }
 
-void TextDecoder::decode(std::string_view bytes, std::string &text) {
-    if (!is_wide()) {
+std::size_t TextDecoder::decode(std::string_view bytes, std::string &text) const {
+    if (!converter_) {
         text += bytes;
-        return;
+        return bytes.size();
     }
-    for (; bytes.size() >= unit_size_; bytes.remove_prefix(unit_size_)) {
-        std::uint32_t unit = 0;
-        for (std::size_t index = 0; index < unit_size_; ++index) {
-            unit = unit << 8 | static_cast<unsigned char>(bytes[big_endian_ ? index : unit_size_ - 1 - index]);
+    char *from = const_cast<char *>(bytes.data());
+    std::size_t left = bytes.size();
+    for (int error = 0; left > 0 && error != EINVAL;) {
+        char piece[4096];
+        char *to = piece;
+        std::size_t room = sizeof piece;
+        error = ::iconv(converter_.get(), &from, &left, &to, &room) == SIZE_MAX ? errno : 0;
+        text.append(piece, to);
+        if (error == EILSEQ) {
+            text += "\ufffd";
+            from += unit_size_;
+            left -= unit_size_;
         }
-        const bool is_high = unit >> 10 == 0x36;
-        const bool is_low = unit >> 10 == 0x37;
-        if (is_low && high_surrogate_ != 0) {
-            append_utf8(text, 0x10000 + ((high_surrogate_ & 0x3ff) << 10 | (unit & 0x3ff)));
-        } else if (is_low || high_surrogate_ != 0 || unit > 0x10ffff) {
-            append_utf8(text, replacement_character);
-        }
-        if (!is_high && !is_low && unit <= 0x10ffff) {
-            append_utf8(text, unit);
-        }
-        high_surrogate_ = is_high ? unit : 0;
     }
-    if (!bytes.empty()) {
-        append_utf8(text, replacement_character);
-    }
+    return bytes.size() - left;
 }
 
 std::string repair_utf8(std::string_view text) {
     std::string repaired;
     while (!text.empty()) {
-        const auto byte = static_cast<unsigned char>(text.front());
-        const std::int32_t code_point = take_code_point(text);
-        if (code_point >= 0) {
-            append_utf8(repaired, static_cast<std::uint32_t>(code_point));
+        const std::string_view before = text;
+        if (take_code_point(text) >= 0) {
+            repaired += before.substr(0, before.size() - text.size());
         } else {
-            append_utf8(repaired, byte < 0xa0 ? windows_characters[byte - 0x80] : byte);
+            thread_local const TextDecoder windows("WINDOWS-1252", 1);
+            windows.decode(before.substr(0, 1), repaired);
         }
     }
     return repaired;
 }
 
 std::string decode_text(std::string_view bytes) {
-    TextDecoder decoder(bytes);
+    const TextDecoder decoder(bytes);
+    bytes.remove_prefix(decoder.mark_size());
     std::string text;
-    decoder.decode(bytes.substr(decoder.mark_size()), text);
+    if (decoder.decode(bytes, text) < bytes.size()) {
+        text += "\ufffd";
+    }
     return repair_utf8(text);
+}
+
+std::string fold_case(std::string_view text) {
+    const std::string repaired = repair_utf8(text);
+    utf8proc_uint8_t *folded = nullptr;
+    const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t *>(repaired.data()),
+                                               static_cast<utf8proc_ssize_t>(repaired.size()), &folded,
+                                               static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_DECOMPOSE));
+    const std::unique_ptr<void, void (*)(void *)> owner(folded, std::free);
+    if (size < 0) {
+        throw std::bad_alloc();
+    }
+    return {reinterpret_cast<const char *>(folded), static_cast<std::size_t>(size)};
 }
 
 } // namespace jetsum

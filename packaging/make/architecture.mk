@@ -35,7 +35,7 @@ ZIG_FLAGS := -target $(TRIPLET).$(OLDEST_GLIBC) -mcpu=$(CPU_$(ARCH)) -g0
 override CC := packaging/scripts/zig-compiler cc $(ZIG_FLAGS)
 override CXX := packaging/scripts/zig-compiler c++ $(ZIG_FLAGS)
 override AR := packaging/scripts/zig-compiler ar
-CPPFLAGS += -idirafter $(SYSROOT)/usr/include
+CPPFLAGS += -idirafter $(SYSROOT)/usr/include -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 LDFLAGS += -L$(SYSROOT)/usr/lib/$(TRIPLET) -Wl,--allow-shlib-undefined -s
 STATIC_RUNTIME :=
 # Code that is written for vector masks also serves single lanes, where they are bools.
@@ -47,10 +47,10 @@ PTX_TARGETS := sm_32
 DEVICE_FLAGS += --target=armv7-linux-gnueabihf
 PTX_DIR := build/ptx/clang-32-bit
 # A stock TK1 has none of these.
-DAEMON_LIBRARIES := -Wl,--as-needed $(patsubst %,$(SYSROOT)/usr/lib/$(TRIPLET)/lib%.a,yaml png16 z) -lsystemd
+SYSTEM_LIBRARIES := $(patsubst %,$(SYSROOT)/usr/lib/$(TRIPLET)/lib%.a,yaml png16 z)
 endif
 
-$(SYSROOT)/complete:
+$(SYSROOT)/complete: packaging/scripts/fetch-sysroot
 	@packaging/scripts/fetch-sysroot $(ARCH) $(SYSROOT)
 endif
 endif

@@ -2,7 +2,8 @@
 
 SONAME := libjetsum.so.1
 LIBRARY := $(BUILD)/lib/libjetsum.so
-LIBRARY_OBJECTS := $(call objects,$(call built_sources,libcore) $(call sources,kernels)) $(BUILD)/obj/images.o
+LIBRARY_OBJECTS := $(call objects,$(call built_sources,libcore) $(call sources,kernels)) $(BUILD)/obj/images.o \
+    $(PRIVATE_ZLIB)
 LINK_LIBRARY := -L$(BUILD)/lib -ljetsum $(RPATH)
 
 # The C++ run time is linked in, so that C programs and old boards need only libc.
@@ -20,10 +21,8 @@ $(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) libcore/exports.map
 $(LIBRARY): $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
 
-# Everything in daemon/ but the two mains is one archive, from which each program and test takes what it
-# uses. With --as-needed, only jetsumd then depends on libsystemd.
+# Everything in daemon/ but the two mains is one archive, from which each program and test takes what it uses.
 DAEMON_ARCHIVE := $(BUILD)/obj/daemon.a
-DAEMON_LIBRARIES ?= -Wl,--as-needed -lyaml -lpng -lsystemd
 PROGRAMS := $(BUILD)/bin/jetsum $(BUILD)/bin/jetsumd
 
 $(DAEMON_ARCHIVE): $(call objects,$(call built_sources,daemon))

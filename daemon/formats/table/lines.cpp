@@ -91,12 +91,12 @@ LineReader::LineReader(const SourceFile &file)
 
 bool LineReader::read_block() {
     const std::string bytes = file_.read_up_to(offset_, block_size);
-    offset_ += bytes.size();
     text_.erase(0, start_);
     next_ -= start_;
     start_ = 0;
     const std::size_t unsettled = text_.empty() ? 0 : text_.size() - 1; // a return at the end may yet get its feed
-    decoder_.decode(bytes, text_);
+    const std::size_t taken = decoder_.decode(bytes, text_);
+    offset_ += taken;
     const std::string_view text = text_;
     for (std::size_t at = text.find('\r', unsettled); at < text.size() - 1; at = text.find('\r', at + 1)) {
         if (text[at + 1] != '\n') {
@@ -104,7 +104,7 @@ bool LineReader::read_block() {
         }
     }
     is_plain_ = text.find('"') == std::string_view::npos && text.find('#') == std::string_view::npos;
-    return !bytes.empty();
+    return taken > 0;
 }
 
 std::size_t LineReader::read_to_line_end() {
