@@ -15,5 +15,6 @@ Adapter integrate_adapter();
 Adapter slater_adapter();
 Adapter deposit_adapter();
 Adapter segment_sum_adapter();
+Adapter map_adapter();
 
 } // namespace jetsum

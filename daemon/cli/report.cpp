@@ -74,9 +74,13 @@ std::string describe_timing(const Json &timing) {
 
 std::string describe_result(const Json &result, const std::string &sketch) {
     const std::string job = printable(result["job"].text());
+    std::string warnings;
+    for (const Json &warning : result["warnings"].items()) {
+        warnings += "warning: " + printable(warning.text()) + "\n";
+    }
     if (result["status"].text() != "ok") {
         const Json &error = result["error"];
-        return job + printable(" failed (" + error["code"].text() + "): " + error["message"].text()) + "\n";
+        return job + printable(" failed (" + error["code"].text() + "): " + error["message"].text()) + "\n" + warnings;
     }
     const Json &values = result["result"];
     int width = 4;
@@ -100,7 +104,7 @@ std::string describe_result(const Json &result, const std::string &sketch) {
     if (!result["fallback_reason"].is_null()) {
         text += row("note", "the GPU was not used: " + result["fallback_reason"].text());
     }
-    return text + row("time", describe_timing(result["timing"]));
+    return text + row("time", describe_timing(result["timing"])) + warnings;
 }
 
 } // namespace jetsum

@@ -166,6 +166,16 @@ void Inputs::require_unchanged() const {
     }
 }
 
+void Inputs::add_warnings_to(std::vector<std::string> &warnings) const {
+    for (const Input &input : inputs_) {
+        for (const std::string &warning : input.warnings_) {
+            if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) {
+                warnings.push_back(warning);
+            }
+        }
+    }
+}
+
 std::uint64_t Inputs::resident_bytes() const {
     std::uint64_t bytes = 0;
     for (const Input &input : inputs_) {

@@ -34,6 +34,9 @@ public:
     void require_count_of(const Input &other) const;
     [[noreturn]] void fail(const std::string &cause) const { value_.fail(cause, ErrorCode::invalid_input); }
 
+    // For an array that is valid, but probably not what was meant. `cause` should name the key that settles it.
+    void warn(const std::string &cause) const { warnings_.push_back(value_.message(cause)); }
+
     // In Task::run(), unless it is streamed. The task may overwrite the array, or move it into a result.
     JobArray &array() { return array_; }
     const JobArray &array() const { return array_; }
@@ -68,6 +71,7 @@ private:
     bool streamed_ = false;
     bool settled_ = false; // it is in memory, so its file may change
     JobArray array_;
+    mutable std::vector<std::string> warnings_;
 };
 
 // All of a job's inputs.
@@ -85,6 +89,7 @@ public:
     bool stream_where_possible();       // false if none can be
     void load(jetsum_context *context);
     void require_unchanged() const;
+    void add_warnings_to(std::vector<std::string> &warnings) const; // those that it lacks
 
     std::uint64_t resident_bytes() const;
     std::uint64_t total_bytes() const;

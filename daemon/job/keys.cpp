@@ -62,8 +62,12 @@ std::string Value::place() const {
     return file_name_ + ":" + std::to_string(line_);
 }
 
+std::string Value::message(const std::string &cause) const {
+    return place() + ": " + (name_.empty() ? "the file" : printable(name_)) + " " + cause;
+}
+
 void Value::fail(const std::string &cause, ErrorCode code) const {
-    throw JobError(code, place() + ": " + (name_.empty() ? "the file" : printable(name_)) + " " + cause);
+    throw JobError(code, message(cause));
 }
 
 std::string Value::description() const {

@@ -76,6 +76,7 @@ public:
     std::string place() const;                        // "job.yaml:3"
 
     // `cause` continues a sentence that starts with the name: "must be even".
+    std::string message(const std::string &cause) const;
     [[noreturn]] void fail(const std::string &cause, ErrorCode code = ErrorCode::invalid_job) const;
 
 private:

@@ -41,6 +41,9 @@ Json JobResult::to_json() const {
         json.set("kernel", kernel);
     }
     json.set("status", error ? "failed" : "ok");
+    if (!warnings.empty()) {
+        json.set("warnings", Json::list_of(warnings));
+    }
     if (error) {
         return json.set("error", Json().set("code", error_code_name(error->code())).set("message", error->what()));
     }

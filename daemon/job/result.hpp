@@ -34,6 +34,7 @@ struct JobResult {
     std::string job;
     std::string kernel; // "" if the job could not be parsed
     std::optional<JobError> error;
+    std::vector<std::string> warnings; // of what is valid, but probably not what was meant
 
     std::string backend; // "cpu" or "gpu": where it ran
     std::string device;

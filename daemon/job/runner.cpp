@@ -195,6 +195,7 @@ JobResult JobRun::finish() {
         state_->compute();
     }
     state_->record_measurements();
+    state_->inputs().add_warnings_to(state_->result.warnings);
     return std::move(state_->result);
 }
 
