@@ -10,18 +10,14 @@ $(GPU_BENCHMARKS): $(BUILD)/bench/%: tests/bench/gpu/%.cu $(wildcard tests/bench
 	    $(if $(WERROR),-Werror all-warnings) $< -L$(BUILD)/lib -ljetsum -Xlinker --as-needed -lcublas \
 	    -Xlinker -rpath,'$$ORIGIN/../lib' -o $@
 
-# The TX2's image, and then the one that this GPU would choose.
-BENCH_IMAGES ?= sm_62 ""
-
 .PHONY: bench bench-gpu bench-loops
 bench: ## every benchmark, each beside its peer, as the tables of docs/benchmarks.md
 	@$(MAKE) -j1 bench-gpu bench-cpu bench-daemon bench-files
 
-bench-gpu: setup ## the GPU kernels alone; ONLY=regex chooses rows
+bench-gpu: setup ## the GPU kernels alone, on the whole GPU and on two SMs; ONLY=regex chooses rows
 	@$(MAKE) $(PARALLEL) all
 	@if $(BUILD)/bin/jetsum info --json | grep -q '"usable": true'; then $(MAKE) $(PARALLEL) $(GPU_BENCHMARKS) && \
-	    for image in $(BENCH_IMAGES); do for program in $(GPU_BENCHMARKS); do \
-	        JETSUM_PTX=$$image $$program '$(ONLY)' || exit; done; done; \
+	    tests/bench/gpu/run.py '$(ONLY)' $(GPU_BENCHMARKS); \
 	else echo 'Skipping the GPU benchmarks: "jetsum info" says why there is no GPU.'; fi
 
 bench-loops: $(MODULES:%=$(PTX_DIR)/sm_62/%.ptx) | $(CUDA_12)/complete ## instructions per byte of each inner loop on a TX2

@@ -104,11 +104,12 @@ template <typename T>
 void compare(const Table &table, Row row, const Action &ours, const Action &peer, const DeviceArray<T> &our_result,
              const Action &verify) {
     ours();
+    wait();
     const size_t free_while_kept = free_memory();
     check(jetsum_context_release_scratch(table.context()));
     row.work += "; " + std::to_string((free_memory() - free_while_kept) >> 20) + " MiB of scratch";
     row.bytes += double(our_result.bytes());
-    check(cudaMemset(our_result.data(), 0, our_result.bytes()));
+    check(cudaMemsetAsync(our_result.data(), 0, our_result.bytes(), stream()));
     wait();
     table.compare(row, ours, peer, verify);
     check(jetsum_context_release_scratch(table.context()));
@@ -141,14 +142,14 @@ void deposit(const Table &table, const Problem problem) {
     const jetsum_particles particles = {sizeof particles, &views[0], rank > 1 ? &views[1] : nullptr,
                                         rank > 2 ? &views[2] : nullptr, &weights_view};
     const auto peer = [&] {
-        deposit_with_atomics<T, rank, support>
-            <<<count / peer_threads, peer_threads>>>(columns, weights.data(), peer_grid.data(), problem.side);
+        deposit_with_atomics<T, rank, support><<<count / peer_threads, peer_threads, 0, stream()>>>(
+            columns, weights.data(), peer_grid.data(), problem.side);
         wait();
     };
     // Float atomics drift in a crowded cell, the peer's and jetsum's alike, so results are held against f64 sums.
     const DeviceArray<double> reference(grid.size(), [] __device__(size_t) { return 0; });
     deposit_with_atomics<T, rank, support>
-        <<<count / peer_threads, peer_threads>>>(columns, weights.data(), reference.data(), problem.side);
+        <<<count / peer_threads, peer_threads, 0, stream()>>>(columns, weights.data(), reference.data(), problem.side);
     for (int strategy = JETSUM_DEPOSIT_AUTO; strategy <= JETSUM_DEPOSIT_ATOMIC; ++strategy) {
         const jetsum_deposit_options options = {sizeof options,          {0, 0, 0}, {1, 1, 1}, problem.scheme,
                                                 JETSUM_DEPOSIT_PERIODIC, strategy,  1,         0};
@@ -176,8 +177,9 @@ void segment_sum(const Table &table) {
     const jetsum_array views[] = {values.view(JETSUM_F32), keys.view(JETSUM_I32), sums.view(JETSUM_F32)};
     const auto ours = [&] { check(jetsum_segment_sum(table.context(), &views[0], &views[1], nullptr, &views[2])); };
     const auto peer = [&] {
-        check(cudaMemsetAsync(peer_sums.data(), 0, peer_sums.bytes()));
-        sum_with_atomics<<<count / peer_threads, peer_threads>>>(values.data(), keys.data(), peer_sums.data());
+        check(cudaMemsetAsync(peer_sums.data(), 0, peer_sums.bytes(), stream()));
+        sum_with_atomics<<<count / peer_threads, peer_threads, 0, stream()>>>(values.data(), keys.data(),
+                                                                              peer_sums.data());
         wait();
     };
     compare(table, {work, peer_name, 0.7, double(values.bytes() + keys.bytes())}, ours, peer, sums,
@@ -200,8 +202,9 @@ void weighted_histogram(const Table &table) {
         check(jetsum_weighted_histogram(table.context(), &views[0], &views[1], &options, &views[2], nullptr));
     };
     const auto peer = [&] {
-        check(cudaMemsetAsync(peer_counts.data(), 0, peer_counts.bytes()));
-        bin_with_atomics<<<count / peer_threads, peer_threads>>>(x.data(), weights.data(), peer_counts.data(), bins);
+        check(cudaMemsetAsync(peer_counts.data(), 0, peer_counts.bytes(), stream()));
+        bin_with_atomics<<<count / peer_threads, peer_threads, 0, stream()>>>(x.data(), weights.data(),
+                                                                              peer_counts.data(), bins);
         wait();
     };
     compare(table, {work, peer_name, 0, double(x.bytes() + weights.bytes())}, ours, peer, counts,

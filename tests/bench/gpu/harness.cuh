@@ -3,6 +3,7 @@
 #pragma once
 
 #include "jetsum.h"
+#include "tests/bench/gpu/two_sms.cuh"
 
 #include <cuda_runtime.h>
 
@@ -44,7 +45,7 @@ inline void require_close(const std::string &what, double ours, double peers, do
 
 // A peer ends with this, as jetsum's calls end with a wait.
 inline void wait() {
-    check(cudaStreamSynchronize(nullptr));
+    check(cudaStreamSynchronize(stream()));
     check(cudaGetLastError());
 }
 
@@ -71,8 +72,9 @@ public:
     // From a __device__ lambda of the index.
     template <typename Generator>
     DeviceArray(size_t count, Generator value_at) : DeviceArray(count) {
-        generate<<<1024, 256>>>(data_, count, value_at);
-        wait();
+        generate<<<1024, 256>>>(data_, count, value_at); // on the whole GPU
+        check(cudaStreamSynchronize(nullptr));
+        check(cudaGetLastError());
     }
 
     ~DeviceArray() { cudaFree(data_); }
@@ -106,6 +108,32 @@ private:
     T *data_ = nullptr;
     size_t count_;
 };
+
+constexpr unsigned packets_per_copier = 4;
+
+__global__ void copy_packets(const uint4 *__restrict__ from, uint4 *__restrict__ to, size_t count) {
+    const size_t first = size_t(blockIdx.x) * packets_per_copier * blockDim.x + threadIdx.x;
+    uint4 packets[packets_per_copier];
+    for (unsigned turn = 0; turn < packets_per_copier; ++turn) {
+        packets[turn] = from[min(first + turn * blockDim.x, count - 1)];
+    }
+    for (unsigned turn = 0; turn < packets_per_copier; ++turn) {
+        to[min(first + turn * blockDim.x, count - 1)] = packets[turn];
+    }
+}
+
+// As a peer. On two SMs it is a kernel, of whole packets, since the driver's copy may use engines that are not
+// confined.
+inline void copy_on_device(void *to, const void *from, size_t bytes) {
+    if (on_two_sms()) {
+        const size_t count = bytes / sizeof(uint4);
+        copy_packets<<<unsigned(count / (256 * packets_per_copier) + 1), 256, 0, stream()>>>(
+            static_cast<const uint4 *>(from), static_cast<uint4 *>(to), count);
+    } else {
+        check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice));
+    }
+    wait();
+}
 
 using Action = std::function<void()>;
 
@@ -150,7 +178,7 @@ __global__ void multiply_and_add(float factor, float *sink) {
     }
 }
 
-// What this GPU can do at best, in a millisecond.
+// What this GPU, or its two SMs, can do at best, in a millisecond.
 struct Limits {
     double bytes;
     double operations; // FP32 instructions, of which a fused multiply-add is one
@@ -158,6 +186,7 @@ struct Limits {
     static Limits measure() {
         constexpr unsigned threads = 256;
         constexpr unsigned blocks = 1 << 16;
+        const unsigned computing_blocks = on_two_sms() ? 256 : blocks / 4;
         const DeviceArray<unsigned> data(size_t(blocks) * threads * 16, [] __device__(size_t at) { return at | 1; });
         const auto best_ms = [](const Action &launch) {
             const auto twice = [&] { return elapsed_ms([&] { launch(), launch(), wait(); }) / 2; };
@@ -165,9 +194,10 @@ struct Limits {
         };
         const auto *packets = reinterpret_cast<const uint4 *>(data.data());
         auto *floats = reinterpret_cast<float *>(data.data());
-        return {double(data.bytes()) / best_ms([&] { read_all<<<blocks, threads>>>(packets, data.data()); }),
-                double(blocks / 4) * threads * chains * chain_length /
-                    best_ms([&] { multiply_and_add<<<blocks / 4, threads>>>(0.5F, floats); })};
+        return {double(data.bytes()) /
+                    best_ms([&] { read_all<<<blocks, threads, 0, stream()>>>(packets, data.data()); }),
+                double(computing_blocks) * threads * chains * chain_length /
+                    best_ms([&] { multiply_and_add<<<computing_blocks, threads, 0, stream()>>>(0.5F, floats); })};
     }
 };
 
@@ -187,31 +217,40 @@ public:
         jetsum_context_options options = {};
         options.struct_size = sizeof options;
         options.backend = JETSUM_BACKEND_GPU;
-        check(jetsum_context_create(&options, &context_));
+        check(jetsum_context_create(&options, &whole_gpu_));
+        if (on_two_sms()) {
+            check(jetsum_stream_wrap_cuda(whole_gpu_, stream(), &confined_));
+        }
         jetsum_device_info info = {};
         info.struct_size = sizeof info;
-        check(jetsum_get_device_info(context_, &info));
-        std::printf("\n%s, CUDA %d.%d, PTX for %s, %d CPU threads; limits: %.0f GB/s, %.1f T instructions/s\n\n",
-                    info.gpu_name, info.driver_version / 1000, info.driver_version % 1000 / 10, info.ptx_target,
-                    info.cpu_threads, limits_.bytes / 1e6, limits_.operations / 1e9);
-        std::printf(
-            "| Work | jetsum, ms | of which kernels | Share of the limit | Peer | Peer, ms | Ratio | Target |\n");
-        std::printf("|---|--:|--:|--:|---|--:|--:|--:|\n");
+        check(jetsum_get_device_info(whole_gpu_, &info));
+        std::printf("\n%s%s, CUDA %d.%d, PTX for %s, %d CPU threads; limits: %.0f GB/s, %.3g T instructions/s\n\n",
+                    info.gpu_name, on_two_sms() ? " on two SMs" : "", info.driver_version / 1000,
+                    info.driver_version % 1000 / 10, info.ptx_target, info.cpu_threads, limits_.bytes / 1e6,
+                    limits_.operations / 1e9);
+        std::printf("| Work | jetsum, ms | of which kernels | GB/s | Share of the limit | Peer | Peer, ms | "
+                    "Peer, GB/s | Ratio | Target |\n");
+        std::printf("|---|--:|--:|--:|--:|---|--:|--:|--:|--:|\n");
     }
 
-    ~Table() { jetsum_context_destroy(context_); }
+    ~Table() {
+        jetsum_stream_destroy(confined_);
+        jetsum_context_destroy(whole_gpu_);
+    }
 
     Table(const Table &) = delete;
     Table &operator=(const Table &) = delete;
 
-    jetsum_context *context() const { return context_; }
+    jetsum_context *context() const { return on_two_sms() ? confined_ : whole_gpu_; }
     bool wants(const std::string &work) const { return std::regex_search(work, filter_); }
 
     // Runs each once, calls `verify` on their results, and then times them.
-    void compare(const Row &row, const Action &ours, const Action &peer, const Action &verify) const {
+    void compare(const Row &row, const Action &call, const Action &peer, const Action &verify) const {
         if (!wants(row.work)) {
             return;
         }
+        // On a CUDA stream, a call may return once it is launched.
+        const Action ours = on_two_sms() ? [&] { call(), check(jetsum_stream_wait(confined_)); } : call;
         ours();
         if (only_once_) {
             return;
@@ -221,8 +260,8 @@ public:
         std::vector<double> our_times;
         std::vector<double> kernel_times;
         std::vector<double> peer_times;
-        for (double spent = 0; our_times.size() < fewest_runs || (spent < budget_ms && our_times.size() < most_runs);) {
-            check(jetsum_reset_total_timing(context_));
+        for (double spent = 0; wants_another_run(our_times.size(), spent);) {
+            check(jetsum_reset_total_timing(context()));
             our_times.push_back(elapsed_ms(ours));
             kernel_times.push_back(total_timing().kernel_ms);
             peer_times.push_back(elapsed_ms(peer));
@@ -234,14 +273,24 @@ public:
     jetsum_timing total_timing() const {
         jetsum_timing timing = {};
         timing.struct_size = sizeof timing;
-        check(jetsum_get_total_timing(context_, &timing));
+        check(jetsum_get_total_timing(context(), &timing));
         return timing;
     }
 
 private:
-    static constexpr size_t fewest_runs = 5;
-    static constexpr size_t most_runs = 301;
-    static constexpr double budget_ms = 150;
+    // On two SMs some peers take seconds, and then one run tells enough.
+    static bool wants_another_run(size_t runs, double spent_ms) {
+        return runs < 5 ? !on_two_sms() || spent_ms < 1000 : runs < 301 && spent_ms < 150;
+    }
+
+    // Blank for zero.
+    static std::string figure(double value) {
+        char text[32] = "";
+        if (value > 0) {
+            std::snprintf(text, sizeof text, "%.4g", value);
+        }
+        return text;
+    }
 
     void print(const Row &row, double ours, double kernels, double peer) const {
         char rate[32] = "";
@@ -252,18 +301,20 @@ private:
             std::snprintf(rate, sizeof rate, "%.0f%% %s", 100 * std::max(moving_ms, computing_ms) / ours,
                           moving_ms > computing_ms ? "B" : "A");
         }
-        if (row.target > 0) {
+        if (row.target > 0 && !on_two_sms()) {
             std::snprintf(target, sizeof target, "%g%s", row.target, peer / ours < row.target ? ", missed" : "");
         }
-        std::printf("| %s | %.4g | %.4g | %s | %s | %.4g | %.3f | %s |\n", row.work.c_str(), ours, kernels, rate,
-                    row.peer.c_str(), peer, peer / ours, target);
+        std::printf("| %s | %.4g | %s | %s | %s | %s | %.4g | %s | %.3f | %s |\n", row.work.c_str(), ours,
+                    figure(kernels).c_str(), figure(row.bytes / ours / 1e6).c_str(), rate, row.peer.c_str(), peer,
+                    figure(row.bytes / peer / 1e6).c_str(), peer / ours, target);
         std::fflush(stdout);
     }
 
     std::regex filter_;
     bool only_once_;
     Limits limits_;
-    jetsum_context *context_ = nullptr;
+    jetsum_context *whole_gpu_ = nullptr;
+    jetsum_stream *confined_ = nullptr;
 };
 
 } // namespace bench

@@ -71,7 +71,7 @@ void beside_single_steps(const Table &table, const Work &work) {
         row, [&] { check(jetsum_heat(table.context(), &view, work.steps, &options, nullptr)); },
         [&] {
             for (int step = 0; step < work.steps; ++step) {
-                kernel<<<grid, block>>>(peers[step % 2].data(), peers[1 - step % 2].data(), size);
+                kernel<<<grid, block, 0, stream()>>>(peers[step % 2].data(), peers[1 - step % 2].data(), size);
             }
             wait();
         },
@@ -137,7 +137,7 @@ private:
 void async_beside_sync(const Table &table, jetsum_backend backend, int64_t tile) {
     const std::string name = std::string("heat, async on the ") + (backend == JETSUM_BACKEND_CPU ? "CPU" : "GPU") +
                              ", the rod to 1e-3, tiles of " + std::to_string(tile);
-    if (!table.wants(name)) {
+    if (!table.wants(name) || on_two_sms()) {
         return;
     }
     check(jetsum_context_set_backend(table.context(), backend));

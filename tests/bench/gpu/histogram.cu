@@ -18,7 +18,7 @@ void compare(const Table &table, const std::string &work, double target, const D
     const DeviceArray<int> peers(bins);
     const auto cub_histogram = [&](void *scratch, size_t &bytes) {
         check(cub::DeviceHistogram::HistogramEven(scratch, bytes, x.data(), peers.data(), bins + 1, Level(0), high,
-                                                  int(x.size())));
+                                                  int(x.size()), stream()));
     };
     size_t scratch_bytes = 0;
     cub_histogram(nullptr, scratch_bytes);

@@ -18,10 +18,7 @@ class Copy {
 public:
     explicit Copy(size_t bytes) : from_(random_bytes(bytes / 2)), to_(bytes / 2) {}
 
-    void operator()() const {
-        check(cudaMemcpyAsync(to_.data(), from_.data(), to_.bytes(), cudaMemcpyDeviceToDevice));
-        wait();
-    }
+    void operator()() const { copy_on_device(to_.data(), from_.data(), to_.bytes()); }
 
 private:
     Bytes from_;
@@ -114,8 +111,10 @@ int main(int argc, char **argv) {
     sobel(table, "sobel, 16383², rows not aligned", 0, random_bytes((side - 1) * (side - 1)), side - 1);
 
     jetsum_stream *stream = nullptr;
-    check(jetsum_stream_create(table.context(), &stream));
-    pipeline(table, "1080p gray, sobel and histogram, on a jetsum stream", stream);
-    check(jetsum_stream_wrap_cuda(table.context(), nullptr, &stream));
+    if (!on_two_sms()) { // a jetsum stream cannot be confined
+        check(jetsum_stream_create(table.context(), &stream));
+        pipeline(table, "1080p gray, sobel and histogram, on a jetsum stream", stream);
+    }
+    check(jetsum_stream_wrap_cuda(table.context(), bench::stream(), &stream));
     pipeline(table, "1080p gray, sobel and histogram, on a CUDA stream", stream);
 }

@@ -42,14 +42,15 @@ public:
     template <typename Iterator>
     void sum(Iterator terms, int count) {
         size_t bytes = scratch_.bytes();
-        check(cub::DeviceReduce::Sum(scratch_.data(), bytes, terms, result_, count));
+        check(cub::DeviceReduce::Sum(scratch_.data(), bytes, terms, result_, count, stream()));
         wait();
     }
 
     void parabola(int intervals) {
-        check(cudaMemsetAsync(total_.data(), 0, sizeof(float)));
-        one_atomic_per_point<<<intervals / 256 + 1, 256>>>(-3, 6.0F / intervals, intervals, total_.data());
-        check(cudaMemcpy(result_, total_.data(), sizeof(float), cudaMemcpyDeviceToHost));
+        check(cudaMemsetAsync(total_.data(), 0, sizeof(float), stream()));
+        one_atomic_per_point<<<intervals / 256 + 1, 256, 0, stream()>>>(-3, 6.0F / intervals, intervals, total_.data());
+        check(cudaMemcpyAsync(result_, total_.data(), sizeof(float), cudaMemcpyDeviceToHost, stream()));
+        wait();
     }
 
 private:
@@ -73,7 +74,7 @@ void compare_expression(const Table &table, const Row &row, const char *text, in
     check(jetsum_reset_total_timing(table.context()));
     table.compare(row, ours, peer, [&] {
         require_close(row.work, integral.value, peers.result() * 6.0 / intervals, 1e-2 * integral.value);
-        std::printf("| %s: compiling, once | %.4g | | | | | | |\n", text, table.total_timing().compile_ms);
+        std::printf("| %s: compiling, once | %.4g | | | | | | | | |\n", text, table.total_timing().compile_ms);
     });
     jetsum_function_destroy(function);
 }
@@ -99,11 +100,7 @@ int main(int argc, char **argv) {
     table.compare(
         {"integrate, 2^28 f32 samples, cumulative", "a copy on the device", 0, 2.0 * double(y.bytes())},
         [&] { check(jetsum_integrate_cumulative(table.context(), &samples, nullptr, nullptr, &running_view)); },
-        [&] {
-            check(cudaMemcpyAsync(running.data(), y.data(), y.bytes(), cudaMemcpyDeviceToDevice));
-            wait();
-        },
-        [] {});
+        [&] { copy_on_device(running.data(), y.data(), y.bytes()); }, [] {});
 
     compare_expression(
         table, {"integrate x^2+1, 2^20 trapezoids, f32", "one atomic per point", 50}, "x^2+1", 1 << 20,

@@ -22,6 +22,7 @@ public:
     Peers() {
         check(cudaHostAlloc(&result_, sizeof *result_, cudaHostAllocMapped));
         check_blas(cublasCreate(&blas_));
+        check_blas(cublasSetStream(blas_, stream()));
         check_blas(cublasSetPointerMode(blas_, CUBLAS_POINTER_MODE_DEVICE));
     }
 
@@ -37,14 +38,14 @@ public:
 
     void sum(const float *x, int length) {
         size_t bytes = scratch_.bytes();
-        check(cub::DeviceReduce::Sum(scratch_.data(), bytes, x, result_, length));
+        check(cub::DeviceReduce::Sum(scratch_.data(), bytes, x, result_, length, stream()));
         wait();
     }
 
     void sum_and_copy_back(const float *x, int length) {
         size_t bytes = scratch_.bytes();
-        check(cub::DeviceReduce::Sum(scratch_.data(), bytes, x, total_.data(), length));
-        check(cudaMemcpyAsync(result_, total_.data(), sizeof *result_, cudaMemcpyDeviceToHost));
+        check(cub::DeviceReduce::Sum(scratch_.data(), bytes, x, total_.data(), length, stream()));
+        check(cudaMemcpyAsync(result_, total_.data(), sizeof *result_, cudaMemcpyDeviceToHost, stream()));
         wait();
     }
 
@@ -140,7 +141,7 @@ void sum_from_host(const Table &table, Peers &peers, const DeviceArray<float> &x
     table.compare(
         row, [&] { check(jetsum_reduce(table.context(), JETSUM_REDUCE_SUM, &view, nullptr, &ours)); },
         [&] {
-            check(cudaMemcpy(x.data(), host.data(), x.bytes(), cudaMemcpyHostToDevice));
+            check(cudaMemcpyAsync(x.data(), host.data(), x.bytes(), cudaMemcpyHostToDevice, stream()));
             peers.sum(x.data(), count);
         },
         [&] { require_close("sum", ours.value, peers.result(), 1e-4 * ours.value); });

@@ -89,7 +89,8 @@ int main(int argc, char **argv) {
                                             : list.view(JETSUM_I32, {count, columns});
         const jetsum_array values = from_host ? jetsum_vector(found.data(), JETSUM_F32, count) : ours.view(JETSUM_F32);
         const auto peer = [&] {
-            thread_per_integral<<<count / 256 + 1, 256>>>(list.data(), by_point.data(), powers.data(), theirs.data());
+            thread_per_integral<<<count / 256 + 1, 256, 0, stream()>>>(list.data(), by_point.data(), powers.data(),
+                                                                       theirs.data());
             wait();
         };
         table.compare(
@@ -109,6 +110,8 @@ int main(int argc, char **argv) {
         return int(uniform(at, 1) * (at % columns == columns - 1 ? lambdas : orbitals));
     });
     compare({"99 million Slater integrals, random order", "a thread per integral", 0, list_bytes}, scattered, false);
-    compare({"99 million Slater integrals, matrix order, from host memory", "the same, resident"}, ordered, true);
+    if (!on_two_sms()) { // the bus takes the time
+        compare({"99 million Slater integrals, matrix order, from host memory", "the same, resident"}, ordered, true);
+    }
     jetsum_slater_plan_destroy(plan);
 }

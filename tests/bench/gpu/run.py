@@ -1,0 +1,50 @@
+#!/usr/bin/env python3
+"""Usage: run.py PATTERN PROGRAM...
+Runs each GPU benchmark on the whole GPU, again with the TX2's PTX, and then with that on two SMs. Each run's own table
+goes to standard error as it comes, and one table of all three to standard output."""
+
+import collections
+import os
+import re
+import subprocess
+import sys
+
+WHOLE = {"JETSUM_PTX": "", "JETSUM_BENCH_SMS": "all"}
+TX2_IMAGE = {"JETSUM_PTX": "sm_62", "JETSUM_BENCH_SMS": "all"}
+TWO_SMS = {"JETSUM_PTX": "sm_62", "JETSUM_BENCH_SMS": "2"}
+WHOLE_COLUMNS = ["Work", "jetsum, ms", "Share of the limit", "Peer", "Peer, ms", "Ratio", "Target"]
+
+
+def rows_of(program, pattern, settings):
+    """By their work without its numbers, since some of those differ from run to run, and their turn among such rows."""
+    process = subprocess.Popen([program, pattern], env=dict(os.environ, **settings), stdout=subprocess.PIPE)
+    lines = []
+    for line in process.stdout:
+        sys.stderr.buffer.write(line)
+        sys.stderr.flush()
+        if line.startswith(b"| "):
+            lines.append([cell.strip() for cell in line.decode().split("|")[1:-1]])
+    if process.wait() != 0:
+        sys.exit("{} failed with {}".format(program, settings))
+    rows = collections.OrderedDict()
+    turns = collections.Counter()
+    for cells in lines[1:]:
+        work = re.sub(r"\d+", "", cells[0])
+        turns[work] += 1
+        rows[work, turns[work]] = dict(zip(lines[0], cells))
+    return rows
+
+
+def main(pattern, *programs):
+    table = [WHOLE_COLUMNS + ["TX2's PTX", "Two SMs, GB/s", "Peer on two SMs, GB/s", "Two SMs, ratio"]]
+    table.append(["---"] * len(table[0]))
+    for program in programs:
+        whole, tx2_image, two_sms = (rows_of(program, pattern, settings) for settings in (WHOLE, TX2_IMAGE, TWO_SMS))
+        for key, row in whole.items():
+            table.append([row.get(column, "") for column in WHOLE_COLUMNS] + [tx2_image.get(key, {}).get("Ratio", "")])
+            table[-1] += [two_sms.get(key, {}).get(column, "") for column in ("GB/s", "Peer, GB/s", "Ratio")]
+    sys.stdout.buffer.write("".join("\n| {} |".format(" | ".join(cells)) for cells in table).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
