@@ -31,7 +31,8 @@ JETSUM_KERNEL(axpy_threads) axpy_packed(Arguments<AxpyArguments<T>> arguments) {
     }
 }
 
-JETSUM_KERNEL(axpy_threads) axpy_any_layout(Arguments<AxpyArguments<T>> arguments) {
+// Unless it is told that two blocks will do, the TK1's compiler spills to fit more.
+JETSUM_KERNEL(axpy_threads, 2) axpy_any_layout(Arguments<AxpyArguments<T>> arguments) {
     Cursor<T> x(arguments.x);
     Cursor<T> y(arguments.y);
     Cursor<T> result(arguments.result);

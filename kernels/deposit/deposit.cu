@@ -262,7 +262,8 @@ JETSUM_KERNEL(deposit_threads(sizeof(T))) deposit_by_tile(Arguments<DepositArgum
     report_skipped(arguments.scatter, 0, outside);
 }
 
-JETSUM_KERNEL(deposit_threads(sizeof(T))) deposit_as_floats(Arguments<DepositArguments<T>> arguments) {
+// Unless it is told that two blocks will do, the TK1's compiler spills to fit more.
+JETSUM_KERNEL(deposit_threads(sizeof(T)), 2) deposit_as_floats(Arguments<DepositArguments<T>> arguments) {
     T *sums = reinterpret_cast<T *>(arguments.scatter.planes.words);
     for_each_footprint(arguments, [&](const Footprint &footprint, T weight) {
         if (weight != 0) {

@@ -3,6 +3,10 @@
 
 NATIVE_ARCH = $(shell dpkg --print-architecture)
 
+# PTX takes its address size from the host, and the TK1's has 32 bits.
+TK1_DEVICE_FLAGS := --target=armv7-linux-gnueabihf
+TK1_PTX_DIR := build/ptx/clang-32-bit
+
 # Not from the environment, where ARCH is often set for building kernels.
 ifeq ($(origin ARCH),command line)
 BUILD := build/$(ARCH)
@@ -43,9 +47,8 @@ CPPFLAGS += -Wno-bitwise-instead-of-logical
 
 ifeq ($(ARCH),armhf)
 PTX_TARGETS := sm_32
-# PTX takes its address size from the host.
-DEVICE_FLAGS += --target=armv7-linux-gnueabihf
-PTX_DIR := build/ptx/clang-32-bit
+DEVICE_FLAGS += $(TK1_DEVICE_FLAGS)
+PTX_DIR := $(TK1_PTX_DIR)
 # A stock TK1 has none of these.
 SYSTEM_LIBRARIES := $(patsubst %,$(SYSROOT)/usr/lib/$(TRIPLET)/lib%.a,yaml png16 z)
 endif

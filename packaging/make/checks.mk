@@ -52,12 +52,38 @@ generated_checks = $(foreach folder,$(1),$(patsubst %,$(CHECKS)/generated/$(fold
 check-resources: $(call generated_checks,$(PTX_TARGETS))
 check-device-compilers: $(call generated_checks,nvcc)
 
+# Each image that ships, and generated code in it, through a driver's own compiler. The TK1's is the 32-bit one.
+DRIVER_418 := $(JETSUM_CACHE)/driver-418
+DRIVER_TOOLS := packaging/scripts/check-kernel-resources tests/compile_with_driver.py
+DRIVER_REPORTS := $(PTX_FILES:$(PTX_DIR)/%.ptx=$(CHECKS)/driver/%.txt)
+$(CHECKS)/driver/%.txt: $(PTX_DIR)/%.ptx $(DRIVER_TOOLS)
+	$(call step,JIT) $(DRIVER_TOOLS) $(*D) $< >$@
+$(CHECKS)/driver/generated/%.txt: $(PTX_DIR)/%.ptx $(PRINT_GENERATED) $(DRIVER_TOOLS)
+	$(call step,JIT) $(PRINT_GENERATED) $(subst .,,$(suffix $*)) <$< >$(@:.txt=.ptx) && \
+	    tests/compile_with_driver.py --gpu-name $(*D) $(@:.txt=.ptx) >$@ || { cat $@; false; }
+
+.PHONY: check-driver-compiler driver-reports
+driver-reports: $(DRIVER_REPORTS) \
+    $(foreach target,$(PTX_TARGETS),$(patsubst %,$(CHECKS)/driver/generated/$(target)/integrate_function.%.txt,f32 f64))
+	@for target in $(PTX_TARGETS); do awk -v image=$$target \
+	    '/^compiled in/ { total += $$3; if ($$3 > most) { most = $$3; slowest = FILENAME } } END { gsub(/.*\/|.txt/, "", slowest); \
+	    printf "%s: %d modules compile in %.1f s; %s takes longest, %.2f s\n", image, ARGC - 1, total, slowest, most }' \
+	    $(MODULES:%=$(CHECKS)/driver/$$target/%.txt); done
+
+check-driver-compiler: ## every image through the 418 driver's compiler: no spills, and its compile times
+	@if packaging/scripts/fetch-driver-compiler $(DRIVER_418); then \
+	    $(MAKE) $(PARALLEL) driver-reports TK1_TWIN= && \
+	    $(MAKE) $(PARALLEL) driver-reports PTX_TARGETS=sm_32 PTX_DIR=$(TK1_PTX_DIR) DEVICE_FLAGS=$(TK1_DEVICE_FLAGS); \
+	else printf '\n*** %s\n*** %s\n\n' "SKIPPED: THE 418 DRIVER'S COMPILER COULD NOT BE FETCHED, so no driver has compiled the images." \
+	    "It needs x86-64 Debian, and a mirror with Debian 11's non-free archive: set JETSUM_DEBIAN_11_MIRROR." >&2; fi
+
 # gcc 7.5 brings its own C library's headers. Those of libyaml and the like are this machine's.
 HOST_SOURCES := $(UNITS) $(MAINS) \
     $(call sources,kernels tests/support tests/kernels tests/library tests/daemon tests/simulator)
 $(CHECKS)/gcc-7/%.ok: % | $(GCC_7)/complete
 	$(call step,GCC7) $(GCC_7)/bin/x86_64-conda-linux-gnu-g++ -std=c++17 -fsyntax-only $(SOURCE_FLAGS) \
-	    -D__STDC_FORMAT_MACROS -idirafter /usr/include -MMD -MP -MT $@ -MF $(@:.ok=.d) $< && touch $@
+	    -D__STDC_FORMAT_MACROS -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu \
+	    -MMD -MP -MT $@ -MF $(@:.ok=.d) $< && touch $@
 -include $(wildcard $(HOST_SOURCES:%=$(CHECKS)/gcc-7/%.d))
 
 .PHONY: check-boards check-resources check-device-compilers check-gcc-7
@@ -68,6 +94,7 @@ check-gcc-7: $(HOST_SOURCES:%=$(CHECKS)/gcc-7/%.ok)
 BOARDS ?= tk1 nano tx2 orin discrete tk1-ptx nano-ptx tx2-ptx orin-ptx
 check-boards: setup ## the kernel suite on each simulated board, and the code through the boards' compilers
 	@$(MAKE) $(PARALLEL) check-resources check-device-compilers check-gcc-7 simulator $(KERNEL_TESTS)
+	@$(MAKE) check-driver-compiler
 	@$(RUN_TESTS) $(BOARDS)
 
 DIGEST := $(BUILD)/tests/digest
@@ -78,7 +105,7 @@ EMULATE = $(QEMU_$(ARCH)) -L $(SYSROOT)
 .PHONY: check-qemu
 check-qemu: ## with ARCH=arm64 or armhf: the kernel suite under qemu, and the same bits as this machine
 	$(if $(TRIPLET),,$(error check-qemu needs ARCH=arm64 or ARCH=armhf, on another architecture))
-	@packaging/scripts/setup build test release
+	@packaging/scripts/setup build test cross release
 	@$(MAKE) $(PARALLEL) simulator $(KERNEL_TESTS) $(DIGEST)
 	@MAKEFLAGS= $(MAKE) -j$(JOBS) build/tests/digest
 	build/tests/digest cpu >$(BUILD)/digest.txt
