@@ -97,8 +97,15 @@ void Sensors::find_rails(const std::string &sysfs) {
                 {name, "", monitor + format("/in%d_input", index), monitor + format("/curr%d_input", index)});
         }
     }
-    const auto is_unused = [](const Rail &rail) { return rail.name.empty() || rail.name == "nc"; };
-    rails_.erase(std::remove_if(rails_.begin(), rails_.end(), is_unused), rails_.end());
+    // Thor's input has a monitor of its own, with no label.
+    for (const std::string &monitor : matching_paths(sysfs, "/bus/i2c/drivers/ina238/*/hwmon/hwmon*")) {
+        rails_.push_back({"vdd_in", monitor + "/power1_input", monitor + "/in1_input", monitor + "/curr1_input", 1e3});
+    }
+    // AGX Orin's memory is fed from VIN_SYS_5V0, and so is counted there.
+    const auto adds_nothing = [](const Rail &rail) {
+        return rail.name.empty() || rail.name == "nc" || rail.name == "vddq_vdd2_1v8ao";
+    };
+    rails_.erase(std::remove_if(rails_.begin(), rails_.end(), adds_nothing), rails_.end());
 
     const auto is_total = [](const Rail &rail) { return rail.name == "vdd_in" || rail.name == "pom_5v_in"; };
     const auto total = std::find_if(rails_.begin(), rails_.end(), is_total);
@@ -122,7 +129,7 @@ std::optional<double> Sensors::gpu_clock_megahertz() const {
 std::optional<double> Sensors::power_watts() const {
     double milliwatts = 0;
     for (const Rail &rail : rails_) {
-        const std::optional<double> power = read_scaled(rail.power_file, 1);
+        const std::optional<double> power = read_scaled(rail.power_file, rail.power_per_milliwatt);
         const std::optional<double> millivolts = read_scaled(rail.voltage_file, 1);
         const std::optional<double> milliamperes = read_scaled(rail.current_file, 1);
         if (power) {

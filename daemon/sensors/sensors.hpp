@@ -22,12 +22,13 @@ public:
     Json read_all() const;
 
 private:
-    // Older drivers give milliwatts; newer ones give millivolts and milliamperes.
+    // Some drivers give the power; others only millivolts and milliamperes.
     struct Rail {
         std::string name;
         std::string power_file;
         std::string voltage_file;
         std::string current_file;
+        double power_per_milliwatt = 1;
     };
 
     void find_thermal_zones(const std::string &sysfs);
