@@ -12,7 +12,7 @@ std::thread start_thread(const char *name, std::function<void()> body);
 // Changes in the child of a fork, where threads and the CUDA driver have not survived.
 unsigned fork_generation();
 
-// The number of CPUs in the affinity mask.
+// The number of CPUs in the affinity mask, counting those that a TK1 has put to sleep.
 int usable_cpus();
 
 } // namespace jetsum
