@@ -45,6 +45,9 @@ STATIC_RUNTIME :=
 # Code that is written for vector masks also serves single lanes, where they are bools.
 CPPFLAGS += -Wno-bitwise-instead-of-logical
 
+# JetPack 4's libyaml, 0.1.7, refuses valid jobs.
+SYSTEM_LIBRARIES := $(SYSROOT)/usr/lib/$(TRIPLET)/libyaml.a -lpng -lz
+
 ifeq ($(ARCH),armhf)
 PTX_TARGETS := sm_32
 DEVICE_FLAGS += $(TK1_DEVICE_FLAGS)

@@ -19,8 +19,11 @@ $(STATIC_LIBRARY): $(LIBRARY_OBJECTS)
 endif
 all: $(STATIC_LIBRARY)
 
-INSTALL_FILES = $(foreach name,BUILD VERSION DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR UNITDIR STATIC_NEEDS,\
-    $(name)='$($(name))') packaging/scripts/install-files
+# The TK1 is the one 32-bit board: see the unit.
+AMBIENT_CAPABILITIES = $(if $(filter arm-%,$(or $(TRIPLET),$(shell $(CC) -dumpmachine))),,CAP_LEASE)
+
+INSTALL_FILES = $(foreach name,BUILD VERSION DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR UNITDIR STATIC_NEEDS \
+    AMBIENT_CAPABILITIES,$(name)='$($(name))') packaging/scripts/install-files
 
 .PHONY: install uninstall deb check-deb
 install: all ## install under PREFIX (/usr/local); DESTDIR stages it

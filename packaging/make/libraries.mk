@@ -3,7 +3,8 @@
 # With --as-needed, only jetsumd depends on libsystemd. libsndfile is opened at run time, for a WAV file.
 STATIC_LIBRARIES := $(patsubst %,$(if $(TRIPLET),$(SYSROOT)/usr/lib/$(TRIPLET)/,-l:)lib%.a,jpeg minizip utf8proc)
 DAEMON_LIBRARIES = -Wl,--as-needed $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES) -lsystemd -ldl
-SYSTEM_LIBRARIES ?= -lyaml -lpng -lz
+# On JetPack 4, whose libyaml refuses valid jobs, set-up has fetched a current one.
+SYSTEM_LIBRARIES ?= $(or $(wildcard $(JETSUM_CACHE)/headers/lib/libyaml.a),-lyaml) -lpng -lz
 
 # fast_float and nlohmann/json, where set-up found no package of them.
 ifneq ($(wildcard $(JETSUM_CACHE)/headers/complete),)
