@@ -44,26 +44,59 @@ public:
         return u_.bytes() * (options_.every > 0 ? 2 : 1);
     }
 
+    bool can_resume() const override { return true; }
+
     void run(Workspace &work, Outputs &outputs) override {
         work_ = &work;
-        options_.user_data = this;
-        options_.progress = on_progress;
         if (options_.every > 0) {
             history_ = &outputs.growing_array("history", u_.dtype(), u_.shape(),
                                               {"step", 0, static_cast<double>(options_.every)});
-            options_.history = on_history;
         }
-        const jetsum_array u = u_.view();
-        jetsum_heat_result result{};
-        work.check(jetsum_heat(work.context(), &u, steps_, &options_, &result), ErrorCode::invalid_job);
+        work.state().carry(u_.array());
+        work.state().carry(course_);
+        work.resume();
+        if (history_ != nullptr && options_.stop_when_unchanged == 0) {
+            history_->expect(std::min(steps_ / options_.every, INT64_MAX - 1) + 1);
+        }
+        while (course_.is_over == 0) {
+            step_until_break(work);
+            work.take_break();
+        }
         outputs.array("u", std::move(u_.array()));
-        outputs.number("steps", result.steps);
+        outputs.number("steps", course_.steps);
         if (options_.stop_when_unchanged != 0) {
-            outputs.number("converged", result.converged != 0);
+            outputs.number("converged", course_.converged != 0);
         }
     }
 
 private:
+    struct Course {
+        std::int64_t steps = 0;
+        std::int64_t frames = 0; // in the history
+        std::int32_t converged = 0;
+        std::int32_t is_over = 0;
+    };
+
+    // The library counts `every` from the start of a call, so a call that starts between two frames ends at the next.
+    void step_until_break(Workspace &work) {
+        jetsum_heat_options options = options_;
+        options.user_data = this;
+        options.progress = on_progress;
+        std::int64_t steps = steps_ - course_.steps;
+        if (history_ != nullptr) {
+            options.history = on_history;
+            options.every -= course_.steps % options_.every;
+            steps = options.every < options_.every ? std::min(steps, options.every) : steps;
+        }
+        const jetsum_array u = u_.view();
+        jetsum_heat_result result{};
+        const jetsum_status status = jetsum_heat(work.context(), &u, steps, &options, &result);
+        work.check(status == JETSUM_ERROR_CANCELLED ? JETSUM_OK : status, ErrorCode::invalid_job);
+        course_.steps += result.steps;
+        course_.converged = result.converged;
+        course_.is_over = result.converged != 0 || course_.steps == steps_ ? 1 : 0;
+    }
+
     void read_rates(const Keys &keys) {
         for (const char *key : {"alpha", "dt", "dx"}) {
             keys.exclusive({"r", key});
@@ -100,20 +133,29 @@ private:
 
     static std::int32_t on_progress(void *self, std::int64_t step) {
         const HeatTask &task = *static_cast<HeatTask *>(self);
-        const double fraction = static_cast<double>(step) / static_cast<double>(std::max<std::int64_t>(task.steps_, 1));
-        return task.work_->guard([&] { task.work_->progress(fraction); }) ? 0 : 1;
+        const double fraction = static_cast<double>(task.course_.steps + step) /
+                                static_cast<double>(std::max<std::int64_t>(task.steps_, 1));
+        const bool may_go_on = task.work_->guard([&] { task.work_->progress(fraction); });
+        return may_go_on && (step == 0 || !task.work_->wants_break()) ? 0 : 1;
     }
 
     // Writing can take far longer than stepping, so this looks out for a cancellation too.
     static std::int32_t on_history(void *self, std::int64_t step, const jetsum_array *field) {
-        const HeatTask &task = *static_cast<HeatTask *>(self);
-        return task.work_->guard([&] { task.history_->append(field->data); }) ? on_progress(self, step) : 1;
+        HeatTask &task = *static_cast<HeatTask *>(self);
+        const auto append = [&] {
+            if ((task.course_.steps + step) / task.options_.every == task.course_.frames) {
+                task.history_->append(field->data);
+                ++task.course_.frames;
+            }
+        };
+        return task.work_->guard(append) ? on_progress(self, step) : 1;
     }
 
     Input &u_;
     std::int64_t steps_;
     Value dx_;
     jetsum_heat_options options_{};
+    Course course_;
     Workspace *work_ = nullptr;
     GrowingArray *history_ = nullptr;
 };

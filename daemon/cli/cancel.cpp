@@ -4,7 +4,7 @@
 #include "daemon/common/clock.hpp"
 #include "daemon/common/text.hpp"
 #include "daemon/spool/folders.hpp"
-#include "daemon/spool/status_file.hpp"
+#include "daemon/spool/lock.hpp"
 
 #include <unistd.h>
 
@@ -31,8 +31,7 @@ JobPlace find_unfinished(const SpoolClient &client, const std::string &name) {
 
 // False if no daemon has met the request yet; it then stays for one to find.
 bool request_cancellation(const Spool &spool, const JobPlace &job) {
-    const char *kind = job.stage == Stage::incoming ? withdraw_extension : cancel_extension;
-    const std::string request = spool.control() + "/" + job.id + kind;
+    const std::string request = spool.control() + "/" + cancellation_request(job);
     if (!exists(request)) {
         make_mark(request);
     }
@@ -57,13 +56,17 @@ int cancel(const Arguments &arguments) {
             was_met = request_cancellation(spool, job);
         }
     }
-    const std::optional<JobPlace> result = find_result(spool, job.id);
-    if (was_met && (job.stage == Stage::incoming || !result)) {
+    if (!was_met && job.stage == Stage::incoming && !exists(job.path)) {
+        job = client.find(job.id);
+    }
+    const std::optional<JobPlace> result = job.stage == Stage::incoming ? std::nullopt : find_result(spool, job.id);
+    if (was_met && !result) {
         throw JobError(ErrorCode::io_error, "jetsumd cannot take " + job.path + "; delete it instead");
     }
-    if (was_met && read_result(*result)["error"]["code"].text() != error_code_name(ErrorCode::cancelled)) {
+    if (result && read_result(*result)["error"]["code"].text() != error_code_name(ErrorCode::cancelled)) {
         throw JobError(ErrorCode::invalid_job, job.id + " finished before it could be cancelled");
     }
+    was_met = result.has_value();
 
     if (client.wants_json()) {
         std::printf("%s\n", Json().set("id", job.id).set("status", was_met ? "cancelled" : "requested").dump().c_str());

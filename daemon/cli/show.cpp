@@ -2,7 +2,7 @@
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/spool_client.hpp"
 #include "daemon/common/text.hpp"
-#include "daemon/spool/status_file.hpp"
+#include "daemon/spool/lock.hpp"
 
 #include <cstdio>
 
@@ -22,6 +22,11 @@ Json describe_unfinished(const JobPlace &job, const std::optional<Json> &daemon)
     for (const Json &waiting : (*daemon)["waiting"].items()) {
         if (job.stage == Stage::incoming && waiting["entry"].text() == file_name_of(job.path)) {
             description.set("reason", waiting["reason"]);
+        }
+    }
+    for (const Json &shelved : (*daemon)["shelved"].items()) {
+        if (job.stage == Stage::active && shelved["id"].text() == job.id) {
+            description.set("reason", shelved["reason"]);
         }
     }
     return description;

@@ -5,8 +5,8 @@
 #include "daemon/cli/report.hpp"
 #include "daemon/common/text.hpp"
 #include "daemon/spool/folders.hpp"
+#include "daemon/spool/lock.hpp"
 #include "daemon/spool/names.hpp"
-#include "daemon/spool/status_file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -15,6 +15,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <map>
 
 namespace jetsum {
 namespace {
@@ -27,19 +28,28 @@ volatile std::sig_atomic_t was_interrupted = 0;
 
 class InterruptCatcher {
 public:
-    InterruptCatcher() : old_interrupt_(std::signal(SIGINT, note)), old_terminate_(std::signal(SIGTERM, note)) {}
+    InterruptCatcher() {
+        for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+            const Handler old = old_handlers_[signal] = std::signal(signal, note);
+            if (old == SIG_IGN && signal == SIGHUP) {
+                std::signal(signal, old); // under nohup
+            }
+        }
+    }
     InterruptCatcher(const InterruptCatcher &) = delete;
     InterruptCatcher &operator=(const InterruptCatcher &) = delete;
     ~InterruptCatcher() {
-        std::signal(SIGINT, old_interrupt_);
-        std::signal(SIGTERM, old_terminate_);
+        for (const auto &old : old_handlers_) {
+            std::signal(old.first, old.second);
+        }
     }
 
 private:
+    using Handler = void (*)(int);
+
     static void note(int /*signal*/) { was_interrupted = 1; }
 
-    void (*old_interrupt_)(int);
-    void (*old_terminate_)(int);
+    std::map<int, Handler> old_handlers_;
 };
 
 void require_access(const std::string &folder, int access) {
@@ -59,7 +69,11 @@ void require_access(const std::string &folder, int access) {
 
 bool is_pending(const Spool &spool, const std::string &id) {
     const std::string delivered = spool.incoming() + "/" + id;
-    return exists(delivered) || exists(delivered + ".yaml") || exists(spool.active() + "/" + id);
+    if (exists(delivered) || exists(delivered + ".yaml") || exists(spool.active() + "/" + id)) {
+        return true;
+    }
+    // It may have been returned to incoming/, under another name.
+    return find_result(spool, id) || !find_jobs(spool, id).empty();
 }
 
 } // namespace

@@ -50,7 +50,7 @@ public:
     // The newest job of that name; or the one with that very ID, under --id. Throws if there is none.
     JobPlace find(const std::string &name) const;
 
-    // Shows a progress bar, and gives up on SIGINT or SIGTERM so that the parcel can be cleared away.
+    // Shows a progress bar, and gives up on SIGINT, SIGTERM or SIGHUP so that the parcel can be cleared away.
     static void pack(Parcel &parcel, const std::vector<OpenInput> &inputs);
 
     // Prints a new job's ID and, under --wait, its result. Returns the exit status.

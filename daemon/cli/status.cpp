@@ -5,7 +5,7 @@
 #include "daemon/common/text.hpp"
 #include "daemon/sensors/sensors.hpp"
 #include "daemon/spool/folders.hpp"
-#include "daemon/spool/status_file.hpp"
+#include "daemon/spool/lock.hpp"
 #include "daemon/spool/ticket.hpp"
 
 #include <cstdio>
@@ -43,7 +43,7 @@ Json list_next_jobs(const Spool &spool, const std::string &running_id) {
         }
         try {
             const Ticket ticket(spool.active() + "/" + id);
-            first.emplace(-int64_t{ticket.priority()}, ticket.sequence(), id);
+            first.emplace(-int64_t{ticket.priority()}, ticket.serial().sequence, id);
         } catch (const JobError &) {
             // It has just finished.
         }
@@ -99,6 +99,9 @@ void print_status(const Json &status) {
         print_row(waiting["stuck"].text() == "true" ? "stuck" : "waiting",
                   waiting["entry"].text() + ": " + waiting["reason"].text());
     }
+    for (const Json &shelved : status["shelved"].items()) {
+        print_row("no room", shelved["id"].text() + ": " + shelved["reason"].text());
+    }
     if (jobs["set_aside"].number() > 0) {
         print_row("set aside", jobs["set_aside"].text() + " in incoming/ as " + set_aside_prefix +
                                    "*: folders of accepted jobs, which only their owners may delete");
@@ -109,7 +112,8 @@ int status(const Arguments &arguments) {
     const SpoolClient client(arguments);
     const Spool &spool = client.spool();
     Json report = read_daemon_status(spool).value_or(Json().set("state", "stopped"));
-    report.set("spool", spool.root()).set("free_bytes", disk_space(spool.root()).free_bytes);
+    const uint64_t free_bytes = disk_space(spool.root()).free_bytes;
+    report.set("spool", spool.root()).set("free_bytes", free_bytes == DiskSpace::plenty ? 0 : free_bytes);
     report.set("jobs", count_jobs(spool, report["running"]["id"].text()));
     report.set("next", list_next_jobs(spool, report["running"]["id"].text()));
     report.set("sensors", Sensors(client.settings().sysfs).read_all());

@@ -57,11 +57,12 @@ void read_limits(const Keys &keys, Settings &settings) {
 }
 
 void read_waits(const Keys &keys, Settings &settings) {
-    keys.allow("settle patience scan stop");
+    keys.allow("settle patience scan stop checkpoint");
     settings.settle_seconds = seconds_or(keys["settle"], settings.settle_seconds, 0);
     settings.patience_seconds = seconds_or(keys["patience"], settings.patience_seconds, 0);
     settings.scan_seconds = seconds_or(keys["scan"], settings.scan_seconds, 0.1);
     settings.stop_seconds = seconds_or(keys["stop"], settings.stop_seconds, 0);
+    settings.checkpoint_seconds = seconds_or(keys["checkpoint"], settings.checkpoint_seconds, 0);
 }
 
 RetentionLimits read_retention(const Keys &keys) {

@@ -42,6 +42,7 @@ struct Settings {
     double patience_seconds = 5;
     double scan_seconds = 10;
     double stop_seconds = 5;
+    double checkpoint_seconds = 60; // 0 means only when a job is stopped
 
     RetentionLimits retention;
 };

@@ -64,6 +64,18 @@ std::string plain_spaces(std::string_view text) {
     return plain + std::string(text);
 }
 
+// libyaml compares each directive with all before it. A job has no use for even one.
+void refuse_many_directives(std::string_view text, const std::string &file_name) {
+    constexpr int most_directives = 100;
+    int directives = 0;
+    for (std::size_t found = text.find("%TAG"); found != std::string_view::npos; found = text.find("%TAG", found + 1)) {
+        if (++directives > most_directives) {
+            throw JobError(ErrorCode::invalid_job,
+                           file_name + format(": over the limit of %d %%TAG directives", most_directives));
+        }
+    }
+}
+
 class Event {
 public:
     Event() = default;
@@ -255,6 +267,7 @@ Node parse_document(std::string_view bytes, const std::string &file_name) {
                                                    format_bytes(max_document_bytes) + "; put large arrays in files");
     }
     const std::string text = plain_spaces(tidy_lines(decode_text(bytes)));
+    refuse_many_directives(text, file_name);
     return DocumentParser(starts_with(trim(text), "{") ? join_surrogate_escapes(text) : text, file_name).parse();
 }
 

@@ -30,16 +30,25 @@ void Monitor::during(Phase phase, const std::function<void()> &work) {
     switch_to(interrupted, depth_ - 1);
 }
 
+void Monitor::aside(const std::function<void()> &work) {
+    switch_to(phase_, depth_);
+    work();
+    since_ms_ = monotonic_milliseconds();
+}
+
 void Monitor::report(double fraction) {
     switch_to(phase_, depth_);
     if (depth_ == 1) {
         outer_fraction_ = fraction;
     }
-    if (timeout_seconds_ > 0 && total_milliseconds() > 1000 * timeout_seconds_) {
+    if (timeout_seconds_ > 0 && work_milliseconds() > 1000 * timeout_seconds_) {
         throw timeout_error(timeout_seconds_);
     }
-    if (progress_ && !progress_(outer_phase_, outer_fraction_)) {
+    if (settings_.progress && !settings_.progress(outer_phase_, outer_fraction_)) {
         throw cancellation_error();
+    }
+    if (overseer_ != nullptr && outer_phase_ != Phase::computing) {
+        aside([this] { overseer_->give_way(); });
     }
 }
 

@@ -1,11 +1,13 @@
 #include "daemon/job/outputs.hpp"
 
 #include "daemon/formats/npy.hpp"
-#include "daemon/formats/writers.hpp"
 #include "daemon/plot/picture.hpp"
 #include "daemon/plot/sketch.hpp"
 
+#include <sys/statvfs.h>
+
 #include <algorithm>
+#include <cerrno>
 
 namespace jetsum {
 namespace {
@@ -53,31 +55,82 @@ GrowingArray::GrowingArray(Outputs &outputs, std::string name, jetsum_dtype dtyp
     shape_.insert(shape_.begin(), 0);
 }
 
+std::uint64_t GrowingArray::header_bytes() const {
+    return npy_header(dtype_, shape_).size(); // which leaves the first extent room to grow
+}
+
+void GrowingArray::expect(std::int64_t pieces) {
+    const double bytes = static_cast<double>(pieces) * static_cast<double>(piece_bytes_);
+    expected_bytes_ = static_cast<std::uint64_t>(std::min(bytes, 0x1p62));
+    const std::uint64_t written = static_cast<std::uint64_t>(shape_.front()) * piece_bytes_;
+    outputs_.require_room(outputs_.default_file_name(name_), expected_bytes_ - std::min(expected_bytes_, written));
+}
+
+void GrowingArray::carry_in(TaskState &state) {
+    log_index_ = state.logs.size();
+    const auto flush = [this] {
+        start_file();
+        file_->flush();
+        return file_->size();
+    };
+    state.logs.push_back({header_bytes(), flush, [this](std::uint64_t length) { go_on_from(length); }});
+}
+
+void GrowingArray::open_file(std::uint64_t length) {
+    const RunSettings &settings = outputs_.settings_;
+    const std::string name = outputs_.default_file_name(name_);
+    file_ = log_index_ ? std::make_unique<OutputFile>(settings.output_folder, name,
+                                                      settings.overseer->log_path(*log_index_), length)
+                       : std::make_unique<OutputFile>(settings.output_folder, name);
+}
+
+void GrowingArray::start_file() {
+    if (!file_) {
+        open_file(0);
+        file_->write(npy_header(dtype_, shape_) + held_);
+    }
+}
+
+void GrowingArray::go_on_from(std::uint64_t length) {
+    open_file(length);
+    const std::uint64_t start = header_bytes();
+    const auto pieces = static_cast<std::int64_t>((length - start) / piece_bytes_);
+    std::string piece;
+    while (shape_.front() < pieces && (fits_inline(shape_) || !outputs_.job_.plot.empty())) {
+        piece.resize(piece_bytes_);
+        file_->read(start + static_cast<std::uint64_t>(shape_.front()) * piece_bytes_, piece.data(), piece_bytes_);
+        note(piece.data());
+    }
+    shape_.front() = pieces;
+}
+
+void GrowingArray::note(const void *piece) {
+    ++shape_.front();
+    if (!outputs_.job_.plot.empty()) {
+        history_.add({piece, dtype_, {shape_.begin() + 1, shape_.end()}});
+    }
+    if (fits_inline(shape_)) {
+        held_.append(static_cast<const char *>(piece), piece_bytes_);
+    }
+}
+
 void GrowingArray::append(const void *piece) {
     outputs_.monitor_.during(Phase::writing, [&] {
-        const std::string_view bytes(static_cast<const char *>(piece), piece_bytes_);
-        ++shape_.front();
-        if (!outputs_.job_.plot.empty()) {
-            history_.add({piece, dtype_, {shape_.begin() + 1, shape_.end()}});
+        note(piece);
+        if (file_ || !fits_inline(shape_)) {
+            start_file();
+            file_->write({static_cast<const char *>(piece), piece_bytes_});
         }
-        if (fits_inline(shape_)) {
-            held_ += bytes;
-            return;
-        }
-        if (file_ == nullptr) {
-            file_ = &outputs_.create_file(outputs_.default_file_name(name_));
-            file_->write(npy_header(dtype_, shape_) + held_);
-        }
-        file_->write(bytes);
     });
 }
 
 Json GrowingArray::finish() {
-    if (file_ == nullptr) {
+    if (fits_inline(shape_)) {
         return nested_lists({held_.data(), dtype_, shape_});
     }
     file_->overwrite_start(npy_header(dtype_, shape_));
-    return file_reference(*file_, dtype_, shape_);
+    expected_bytes_ = 0;
+    return file_reference(*outputs_.files_.emplace_back(std::move(file_)), dtype_, shape_);
 }
 
 void Outputs::number(const std::string &name, Json value) {
@@ -101,7 +154,54 @@ void Outputs::array(const std::string &name, JobArray array, PlotHint hint) {
 
 GrowingArray &Outputs::growing_array(const std::string &name, jetsum_dtype dtype, const Shape &piece_shape,
                                      PlotAxis axis) {
-    return growing_.emplace_back(*this, name, dtype, piece_shape, std::move(axis));
+    GrowingArray &array = growing_.emplace_back(*this, name, dtype, piece_shape, std::move(axis));
+    if (state_ != nullptr) {
+        array.carry_in(*state_);
+    }
+    return array;
+}
+
+OutputFile &Outputs::create_file(const std::string &name) {
+    OutputFile &file = *files_.emplace_back(std::make_unique<OutputFile>(settings_.output_folder, name));
+    file.on_write([this] { monitor_.report(); });
+    return file;
+}
+
+// Filling the disk to find this out would wear it, and meanwhile leave no room for anyone else.
+void Outputs::require_room(const std::string &file_name, std::uint64_t bytes) const {
+    struct statvfs disk {};
+    if (settings_.overseer != nullptr && ::fstatvfs(settings_.output_folder, &disk) == 0 && disk.f_blocks != 0 &&
+        bytes > std::uint64_t{disk.f_bavail} * disk.f_frsize) {
+        errno = ENOSPC;
+        throw_system_error("cannot write " + file_name);
+    }
+}
+
+WrittenArray Outputs::write_file(const ArrayData &elements, OutputFile &file) {
+    try {
+        require_room(file.name(), extension_of(file.name()) == ".npy" ? byte_count(elements.dtype, elements.shape) : 0);
+        return write_array(elements, file);
+    } catch (const JobError &error) {
+        if (settings_.overseer != nullptr && (error.system_error() == ENOSPC || error.system_error() == EDQUOT)) {
+            OutputFile counter(file.name());
+            write_array(elements, counter);
+            unwritten_bytes_ = counter.size() - file.size();
+        }
+        throw;
+    }
+}
+
+// An array whose end is unknown is taken to need an eighth more than it has had.
+std::uint64_t Outputs::least_bytes_on_disk() const {
+    std::uint64_t bytes = unwritten_bytes_;
+    for (const auto &file : files_) {
+        bytes += file->size();
+    }
+    for (const GrowingArray &array : growing_) {
+        const std::uint64_t so_far = array.file_ ? array.file_->size() : 0;
+        bytes += array.expected_bytes_ != 0 ? array.expected_bytes_ : so_far + so_far / 8;
+    }
+    return bytes;
 }
 
 std::string Outputs::default_file_name(const std::string &array_name) const {
@@ -123,7 +223,7 @@ Json Outputs::deliver(const Given &given, const ArrayData &elements, const std::
         return nested_lists(elements);
     }
     OutputFile &file = create_file(file_name.empty() ? default_file_name(given.name) : file_name);
-    const WrittenArray written = write_array(elements, file);
+    const WrittenArray written = write_file(elements, file);
     Json reference = file_reference(file, written.dtype, elements.shape);
     if (written.was_rounded) {
         reference.set("note", "rounded to whole numbers");
@@ -151,7 +251,7 @@ void Outputs::finish(JobResult &result) {
     }
     for (const Given &given : arrays_) {
         const bool is_first = &given == arrays_.data();
-        result.sizes.output_bytes += given.array.bytes(); // first, so that a write that fails tells its size
+        result.sizes.output_bytes += given.array.bytes();
         given.array.read([&](const ArrayData &elements) {
             values_.set(given.name, deliver(given, elements, is_first ? job_.output : ""));
             if (is_first) {
@@ -163,12 +263,12 @@ void Outputs::finish(JobResult &result) {
         values_.set(growing.name_, growing.finish());
         result.sizes.output_bytes += byte_count(growing.dtype_, growing.shape_);
     }
-    for (OutputFile &file : files_) {
-        file.flush(); // a full disk shows here, before any file has been published
+    for (const auto &file : files_) {
+        file->flush(); // a full disk shows here, before any file has been published
     }
-    for (OutputFile &file : files_) {
-        file.publish();
-        result.files.push_back(file.name());
+    for (const auto &file : files_) {
+        file->publish();
+        result.files.push_back(file->name());
     }
     result.values = std::move(values_);
 }

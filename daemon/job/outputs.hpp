@@ -1,12 +1,13 @@
 // What a kernel gives: numbers and arrays, and the files that the arrays go to.
 #pragma once
 
-#include "daemon/formats/output_file.hpp"
+#include "daemon/formats/writers.hpp"
 #include "daemon/job/array.hpp"
 #include "daemon/job/monitor.hpp"
 #include "daemon/plot/thinning.hpp"
 
 #include <deque>
+#include <optional>
 
 namespace jetsum {
 
@@ -19,12 +20,21 @@ class GrowingArray {
 public:
     GrowingArray(Outputs &outputs, std::string name, jetsum_dtype dtype, const Shape &piece_shape, PlotAxis axis);
 
+    // If it is known how many pieces there will be, a disk that is too small for them shows at once.
+    void expect(std::int64_t pieces);
+
     // One packed piece, which the CPU may read.
     void append(const void *piece);
 
 private:
     friend class Outputs;
 
+    void carry_in(TaskState &state);
+    void open_file(std::uint64_t length);
+    void start_file();
+    void go_on_from(std::uint64_t length);
+    void note(const void *piece);
+    std::uint64_t header_bytes() const;
     Json finish();
 
     Outputs &outputs_;
@@ -33,15 +43,18 @@ private:
     Shape shape_;
     std::size_t piece_bytes_;
     LineHistory history_;
-    std::string held_;
-    OutputFile *file_ = nullptr;
+    std::string held_; // every piece, for as long as they fit in the result
+    std::optional<std::size_t> log_index_;
+    std::unique_ptr<OutputFile> file_;
+    std::uint64_t expected_bytes_ = 0;
 };
 
 // The result lists numbers and arrays in the order that they were given, and growing arrays last.
 class Outputs {
 public:
-    Outputs(const Job &job, const RunSettings &settings, Monitor &monitor)
-        : job_(job), settings_(settings), monitor_(monitor) {}
+    // Growing arrays become part of `state`, unless that is null.
+    Outputs(const Job &job, const RunSettings &settings, Monitor &monitor, TaskState *state)
+        : job_(job), settings_(settings), monitor_(monitor), state_(settings.overseer != nullptr ? state : nullptr) {}
 
     void number(const std::string &name, Json value); // a double or an integer
     void number(const std::string &name, const jetsum_number &value);
@@ -55,6 +68,9 @@ public:
     // For the runner: writes and publishes the files, and fills in the result.
     void finish(JobResult &result);
 
+    // After a failure: the room that the files would have taken, as far as is known.
+    std::uint64_t least_bytes_on_disk() const;
+
 private:
     friend class GrowingArray;
 
@@ -64,7 +80,9 @@ private:
         PlotHint hint;
     };
 
-    OutputFile &create_file(const std::string &name) { return files_.emplace_back(settings_.output_folder, name); }
+    OutputFile &create_file(const std::string &name);
+    void require_room(const std::string &file_name, std::uint64_t bytes) const;
+    WrittenArray write_file(const ArrayData &elements, OutputFile &file);
     std::string default_file_name(const std::string &array_name) const;
     void draw(const Given &given, const ArrayData &elements, JobResult &result);
     Json deliver(const Given &given, const ArrayData &elements, const std::string &file_name);
@@ -72,10 +90,12 @@ private:
     const Job &job_;
     const RunSettings &settings_;
     Monitor &monitor_;
+    TaskState *state_;
     Json values_ = Json::object();
     std::vector<Given> arrays_;
     std::deque<GrowingArray> growing_;
-    std::deque<OutputFile> files_;
+    std::vector<std::unique_ptr<OutputFile>> files_;
+    std::uint64_t unwritten_bytes_ = 0; // of the file that did not fit
 };
 
 } // namespace jetsum

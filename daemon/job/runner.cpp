@@ -16,6 +16,16 @@ jetsum_timing total_timing(jetsum_context *context) {
     return timing;
 }
 
+jetsum_timing sum_of(jetsum_timing sum, const jetsum_timing &more) {
+    sum.bytes_processed += more.bytes_processed;
+    sum.bytes_to_device += more.bytes_to_device;
+    sum.bytes_from_device += more.bytes_from_device;
+    sum.compile_ms += more.compile_ms;
+    sum.transfer_ms += more.transfer_ms;
+    sum.kernel_ms += more.kernel_ms;
+    return sum;
+}
+
 jetsum_device_info device_info(jetsum_context *context) {
     jetsum_device_info info{};
     info.struct_size = sizeof info;
@@ -37,12 +47,14 @@ ContextHandle create_context(jetsum_memory_mode memory, std::int32_t threads) {
 
 struct JobRun::State {
     State(Job parsed, RunSettings given)
-        : job(std::move(parsed)), settings(std::move(given)), monitor(job.timeout_seconds, settings.progress) {}
+        : job(std::move(parsed)), settings(std::move(given)),
+          monitor(job.timeout_seconds, settings, job.work->task->can_resume() ? settings.overseer : nullptr) {}
 
     void attempt(const std::function<void()> &step);
     void open();
     void plan_memory();
     void load(std::uint64_t spare_memory);
+    void carry_measurements(TaskState &state);
     void compute();
     void record_measurements();
 
@@ -56,6 +68,7 @@ struct JobRun::State {
     bool loaded = false;
     std::uint64_t memory_needed = 0;
     double library_ms_while_loading = 0;
+    jetsum_timing earlier_timing{}; // of the runs that this one resumes
 };
 
 void JobRun::State::attempt(const std::function<void()> &step) {
@@ -117,21 +130,35 @@ void JobRun::State::load(std::uint64_t spare_memory) {
     library_ms_while_loading = timing.compile_ms + timing.transfer_ms;
 }
 
+void JobRun::State::carry_measurements(TaskState &state) {
+    monitor.carry_in(state);
+    const auto read = [this](const auto &use) {
+        const jetsum_timing timing = sum_of(earlier_timing, total_timing(settings.context));
+        use(&timing);
+    };
+    state.parts.push_back({sizeof earlier_timing, read, [this](const auto &fill) { fill(&earlier_timing); }});
+}
+
 void JobRun::State::compute() {
-    Workspace work(settings.context, job.file_name, monitor, settings.memory_limit - inputs().resident_bytes());
-    Outputs outputs(job, settings, monitor);
+    Workspace work(settings, job.file_name, monitor, settings.memory_limit - inputs().resident_bytes());
+    carry_measurements(work.state());
+    Outputs outputs(job, settings, monitor, job.work->task->can_resume() ? &work.state() : nullptr);
     attempt([&] {
         monitor.during(Phase::computing, [&] { job.work->task->run(work, outputs); });
         inputs().require_unchanged();
         monitor.during(Phase::writing, [&] { outputs.finish(result); });
     });
+    if (result.error) {
+        result.sizes.output_bytes = outputs.least_bytes_on_disk();
+    }
     result.fallback_reason = work.fallback_reason();
     result.sizes.input_elements = inputs().total_elements();
     result.sizes.input_bytes = inputs().total_bytes();
 }
 
 void JobRun::State::record_measurements() {
-    const jetsum_timing timing = total_timing(settings.context);
+    const jetsum_timing latest = total_timing(settings.context);
+    const jetsum_timing timing = sum_of(earlier_timing, latest);
     result.timing.load_ms = monitor.milliseconds(Phase::loading) - library_ms_while_loading;
     result.timing.compile_ms = timing.compile_ms;
     result.timing.transfer_ms = timing.transfer_ms;
@@ -147,7 +174,7 @@ void JobRun::State::record_measurements() {
     if (!result.fallback_reason.empty() && device_info(settings.context).gpu_status == JETSUM_ERROR_DEVICE_LOST) {
         result.gpu_lost = true;
     }
-    const bool on_gpu = timing.gpu_calls > 0 || (job.backend == JETSUM_BACKEND_GPU && timing.cpu_calls == 0);
+    const bool on_gpu = latest.gpu_calls > 0 || (job.backend == JETSUM_BACKEND_GPU && latest.cpu_calls == 0);
     if (!on_gpu) {
         jetsum_context_set_backend(settings.context, JETSUM_BACKEND_CPU);
     }
@@ -187,6 +214,14 @@ std::uint64_t JobRun::memory_needed() const {
 
 const std::optional<JobError> &JobRun::error() const {
     return state_->result.error;
+}
+
+bool JobRun::can_resume() const {
+    return state_->job.work->task->can_resume();
+}
+
+double JobRun::work_milliseconds() const {
+    return state_->monitor.work_milliseconds();
 }
 
 JobResult JobRun::finish() {

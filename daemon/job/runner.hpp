@@ -6,6 +6,7 @@
 
 #include "daemon/common/file.hpp"
 #include "daemon/job/job.hpp"
+#include "daemon/job/overseer.hpp"
 #include "daemon/job/result.hpp"
 
 #include <cstdint>
@@ -49,6 +50,12 @@ struct RunSettings {
     std::function<bool(Phase phase, double fraction)> progress;
 
     Sketch sketch = Sketch::none; // fills JobResult::sketch
+
+    // Without one, a job runs from start to end. With one, an output is not begun if the disk has no room for it; and
+    // a job that fails for lack of room gives, as sizes.output_bytes, the least that its files need.
+    Overseer *overseer = nullptr;
+
+    double parse_ms = 0; // counts towards the timeout
 };
 
 class JobRun {
@@ -68,6 +75,11 @@ public:
     // What load() found wrong, if anything. After load(0), which opens the inputs, this checks a job without running
     // it.
     const std::optional<JobError> &error() const;
+
+    bool can_resume() const;
+
+    // What has counted towards the timeout so far, in earlier runs too.
+    double work_milliseconds() const;
 
     // Call it once. The caller fills in timing.queue_ms.
     JobResult finish();

@@ -5,6 +5,7 @@
 //   input.hpp      arrays from any source, converted to the type that the kernel needs
 //   workspace.hpp  the context, statuses, memory, chunks of inputs too large to load, progress
 //   outputs.hpp    numbers and arrays for the result, and how to plot them
+//   overseer.hpp   checkpoints and suspension, for a kernel that may run for long
 #pragma once
 
 #include "daemon/job/input.hpp"
@@ -32,6 +33,9 @@ public:
     // The memory that run() needs beyond its inputs, the library's scratch included, so that a job that cannot fit is
     // refused before anything is loaded. The inputs' types and shapes are known by now, and it may fail on them.
     virtual std::uint64_t working_bytes() const { return 0; }
+
+    // True if run() follows overseer.hpp.
+    virtual bool can_resume() const { return false; }
 
     virtual void run(Workspace &work, Outputs &outputs) = 0;
 };

@@ -82,6 +82,18 @@ void Workspace::stream(const std::vector<const Input *> &inputs, std::int64_t ro
     spare_bytes_ += borrowed;
 }
 
+void Workspace::resume() {
+    if (overseer_ != nullptr) {
+        monitor_.aside([this] { overseer_->resume(state_); });
+    }
+}
+
+void Workspace::take_break() {
+    if (wants_break()) {
+        monitor_.aside([this] { overseer_->take_break(state_); });
+    }
+}
+
 bool Workspace::guard(const std::function<void()> &work) noexcept {
     try {
         if (!held_exception_) {

@@ -15,8 +15,9 @@ class Workspace {
 public:
     using Chunks = std::vector<jetsum_array>;
 
-    Workspace(jetsum_context *context, std::string job_file, Monitor &monitor, std::uint64_t spare_bytes)
-        : context_(context), job_file_(std::move(job_file)), monitor_(monitor), spare_bytes_(spare_bytes) {}
+    Workspace(const RunSettings &settings, std::string job_file, Monitor &monitor, std::uint64_t spare_bytes)
+        : context_(settings.context), overseer_(settings.overseer), job_file_(std::move(job_file)), monitor_(monitor),
+          spare_bytes_(spare_bytes) {}
 
     jetsum_context *context() const { return context_; }
 
@@ -41,6 +42,12 @@ public:
     // should then ask the library to stop; the next check() throws the exception again.
     bool guard(const std::function<void()> &work) noexcept;
 
+    // For a task that can resume: see overseer.hpp.
+    TaskState &state() { return state_; }
+    void resume();
+    bool wants_break() const { return overseer_ != nullptr && overseer_->wants_break(); }
+    void take_break();
+
     const std::string &fallback_reason() const { return fallback_reason_; }
 
 private:
@@ -48,6 +55,8 @@ private:
                 const std::function<void(const Chunks &, double)> &use);
 
     jetsum_context *context_;
+    Overseer *overseer_;
+    TaskState state_;
     std::string job_file_;
     Monitor &monitor_;
     std::uint64_t spare_bytes_;

@@ -1,13 +1,13 @@
-// Moves delivered jobs from incoming/ into tickets.
+// Moves delivered jobs from incoming/ into tickets, and back.
 #include "daemon/spool/acceptance.hpp"
 
 #include "daemon/spool/folders.hpp"
 #include "daemon/spool/names.hpp"
-#include "daemon/spool/ticket.hpp"
 
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 
 namespace jetsum {
 namespace {
@@ -17,15 +17,15 @@ std::string ticket_folder(const Spool &spool, const Acceptance &job) {
 }
 
 Acceptance make_ticket(const Spool &spool, SequenceNumbers &sequence, const Delivery &delivery) {
-    const std::string preferred = preferred_id(delivery.entry, delivery.is_folder);
-    Acceptance job{delivery, preferred, sequence.take(), "", std::nullopt};
+    const std::string name = delivered_name(delivery.entry, delivery.is_folder);
+    Acceptance job{delivery, shortened_id(name), sequence.take(), "", std::nullopt};
     while (spool.is_used(job.id)) {
-        job.sequence = sequence.take();
-        job.id = preferred + "~" + std::to_string(job.sequence);
+        job.serial = sequence.take();
+        job.id = shortened_id(name) + "~" + std::to_string(job.serial.sequence);
     }
     const std::string folder = ticket_folder(spool, job);
     make_folder(folder, 0755);
-    make_mark(folder + "/" + Ticket::mark_name(job.sequence, delivery.priority, without_fresh_suffix(preferred)));
+    make_mark(folder + "/" + Ticket::mark_name(job.serial, delivery.priority, name));
     return job;
 }
 
@@ -44,7 +44,10 @@ bool is_forbidden(const JobError &error) {
 
 // Renaming a folder within its parent needs no permission on the folder itself.
 void set_aside(const Spool &spool, Acceptance &job) {
-    const std::string name = set_aside_prefix + std::to_string(job.sequence);
+    std::string name = set_aside_prefix + std::to_string(job.serial.sequence);
+    if (exists(spool.incoming() + "/" + name)) {
+        name += "," + std::to_string(job.serial.era);
+    }
     const std::string link = ticket_folder(spool, job) + "/" + input_folder_name;
     if (::symlink(("../../incoming/" + name).c_str(), link.c_str()) != 0) {
         throw_system_error("cannot make the link " + link);
@@ -56,7 +59,8 @@ void set_aside(const Spool &spool, Acceptance &job) {
 
 void move_into_ticket(const Spool &spool, Acceptance &job) {
     const Delivery &delivery = job.delivery;
-    const std::string file_name = delivery.entry == result_file_name ? "result.yaml" : delivery.entry;
+    const std::string original = original_entry(delivery.entry);
+    const std::string file_name = original == result_file_name ? "result.yaml" : original;
     try {
         rename_path(spool.incoming() + "/" + delivery.entry,
                     ticket_folder(spool, job) + "/" + (delivery.is_folder ? input_folder_name : file_name));
@@ -66,6 +70,11 @@ void move_into_ticket(const Spool &spool, Acceptance &job) {
         }
         set_aside(spool, job);
     }
+}
+
+std::string entry_to_return(const Ticket &ticket) {
+    const bool is_loose = ticket.input_folder().empty();
+    return returned_entry(ticket.serial().sequence, is_loose ? file_name_of(ticket.job_path()) : ticket.id());
 }
 
 } // namespace
@@ -103,6 +112,24 @@ std::vector<Acceptance> accept_deliveries(const Spool &spool, const InputGate &g
     }
     sync_path(spool.incoming());
     return jobs;
+}
+
+bool can_be_returned(const Spool &spool, const Ticket &ticket) {
+    const std::string entry = entry_to_return(ticket);
+    const std::optional<struct stat> status = status_of(ticket.delivery_path());
+    return status && !S_ISLNK(status->st_mode) && entry.size() <= NAME_MAX &&
+           delivered_name(entry, !ticket.input_folder().empty()) == ticket.id() && !ticket.is_suspect() &&
+           !exists(spool.checkpoint(ticket.id()));
+}
+
+void return_deliveries(const Spool &spool, const std::vector<Ticket> &tickets) {
+    for (const Ticket &ticket : tickets) {
+        rename_path(ticket.delivery_path(), spool.incoming() + "/" + entry_to_return(ticket));
+    }
+    sync_path(spool.incoming());
+    for (const Ticket &ticket : tickets) {
+        remove_tree(ticket.folder());
+    }
 }
 
 } // namespace jetsum

@@ -1,9 +1,9 @@
-// Moves delivered jobs from incoming/ into tickets. spool.hpp states the order of the steps.
+// Moves delivered jobs from incoming/ into tickets, and back. spool.hpp states the order of the steps.
 #pragma once
 
 #include "daemon/common/error.hpp"
 #include "daemon/spool/input_gate.hpp"
-#include "daemon/spool/spool.hpp"
+#include "daemon/spool/ticket.hpp"
 
 #include <optional>
 #include <string>
@@ -21,7 +21,7 @@ struct Delivery {
 struct Acceptance {
     Delivery delivery;
     std::string id;
-    uint64_t sequence = 0;
+    Serial serial;
     std::string set_aside_as;        // if the folder had to stay in incoming/, under this name
     std::optional<JobError> refusal; // if the entry could not be moved at all, and is still the submitter's
 };
@@ -30,5 +30,11 @@ struct Acceptance {
 // fails; active/ must then be read again to learn which were accepted. `keep_alive` is called between syncs.
 std::vector<Acceptance> accept_deliveries(const Spool &spool, const InputGate &gate, SequenceNumbers &sequence,
                                           const std::vector<Delivery> &deliveries, void (*keep_alive)());
+
+// Whether the job would be just as it is now, once it has been returned and accepted again.
+bool can_be_returned(const Spool &spool, const Ticket &ticket);
+
+// Gives up the tickets, and with them their room on the disk.
+void return_deliveries(const Spool &spool, const std::vector<Ticket> &tickets);
 
 } // namespace jetsum

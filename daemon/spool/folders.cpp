@@ -9,6 +9,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -134,6 +135,23 @@ void make_mark(const std::string &path) {
     open_file(AT_FDCWD, path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0644);
 }
 
+std::string find_mark(const std::string &folder, const char *prefix) {
+    std::string found;
+    for_each_entry(folder, [&](const std::string &name) {
+        if (found.empty() && starts_with(name, prefix)) {
+            found = name;
+        }
+    });
+    return found;
+}
+
+bool is_same_file(int file, const std::string &path) {
+    struct stat opened {};
+    struct stat named {};
+    return ::fstat(file, &opened) == 0 && ::stat(path.c_str(), &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
 void rename_path(const std::string &from, const std::string &to) {
     if (::rename(from.c_str(), to.c_str()) != 0) {
         throw_system_error("cannot move " + from + " to " + to);
@@ -192,17 +210,36 @@ uint64_t disk_usage(const std::string &path) {
     return bytes;
 }
 
+time_t last_written(const std::string &path) {
+    time_t latest = 0;
+    walk_tree(AT_FDCWD, path, 0,
+              [&](int, const std::string &, const struct stat &status) { latest = std::max(latest, status.st_mtime); });
+    return latest;
+}
+
 bool is_disk_trouble(const JobError &error) {
-    return error.system_error() == ENOSPC || error.system_error() == EDQUOT || error.system_error() == EROFS;
+    return is_lack_of_room(error) || error.system_error() == EROFS;
+}
+
+bool is_lack_of_room(const JobError &error) {
+    return error.system_error() == ENOSPC || error.system_error() == EDQUOT;
 }
 
 DiskSpace disk_space(const std::string &path) {
     struct statvfs status {};
     if (::statvfs(path.c_str(), &status) != 0) {
-        return {};
+        return errno == ENOENT && folder_of(path) != path ? disk_space(folder_of(path)) : DiskSpace();
     }
-    const uint64_t block_bytes = status.f_frsize;
-    return {status.f_bavail * block_bytes, status.f_favail, status.f_blocks * block_bytes};
+    DiskSpace space;
+    if (status.f_blocks != 0) {
+        space.free_bytes = uint64_t{status.f_bavail} * status.f_frsize;
+        space.total_bytes = uint64_t{status.f_blocks} * status.f_frsize;
+    }
+    if (status.f_files != 0) {
+        space.free_files = status.f_favail;
+    }
+    space.is_read_only = (status.f_flag & ST_RDONLY) != 0;
+    return space;
 }
 
 } // namespace jetsum

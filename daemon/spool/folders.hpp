@@ -34,6 +34,12 @@ bool make_folder(const std::string &path, mode_t mode);
 // An empty file, whose name is its meaning.
 void make_mark(const std::string &path);
 
+// The name of the folder's first mark with this prefix, or "".
+std::string find_mark(const std::string &folder, const char *prefix);
+
+// Whether the path still leads to the file that was opened.
+bool is_same_file(int file, const std::string &path);
+
 void rename_path(const std::string &from, const std::string &to);
 void remove_file(const std::string &path); // one that is missing is no failure
 
@@ -45,17 +51,23 @@ void sync_path(const std::string &path);
 void write_new_file(const std::string &path, const std::string &text);
 void copy_to_new_file(int source, const std::string &path, const std::function<void(uint64_t)> &advance = {});
 
-// Neither follows a link, even if the tree is changed under it. remove_tree() is false if something remains.
+// None of these follows a link, even if the tree is changed under it. remove_tree() is false if something remains.
 bool remove_tree(const std::string &path);
 uint64_t disk_usage(const std::string &path);
+time_t last_written(const std::string &path); // the latest modification time in a tree
 
 // Full, over quota or read-only: the disk's fault and no job's, so work pauses and nothing fails.
 bool is_disk_trouble(const JobError &error);
+bool is_lack_of_room(const JobError &error);
 
 struct DiskSpace {
-    uint64_t free_bytes = 0;
-    uint64_t free_files = 0;
-    uint64_t total_bytes = 0;
+    // What a file system that keeps no count of bytes, or of inodes, is taken to have.
+    static constexpr uint64_t plenty = uint64_t{1} << 60;
+
+    uint64_t free_bytes = plenty;
+    uint64_t free_files = plenty;
+    uint64_t total_bytes = plenty;
+    bool is_read_only = false;
 };
 DiskSpace disk_space(const std::string &path);
 

@@ -21,6 +21,16 @@ bool may_hold_job(const std::string &folder) {
     }
 }
 
+// A name that is too long for an ID shares that ID with others that start alike.
+bool is_cut_from(const std::string &id, const std::string &name) {
+    return shortened_id(name) != name && starts_with(id, shortened_id(name)) && !starts_with(id, name);
+}
+
+bool is_delivery_of(const JobPlace &job, const std::string &name) {
+    const std::string entry = original_entry(file_name_of(job.path));
+    return is_id_of(job.id, name) && (!is_cut_from(job.id, name) || entry == name || stem_of(entry) == name);
+}
+
 } // namespace
 
 std::vector<JobPlace> find_delivered(const Spool &spool) {
@@ -30,7 +40,7 @@ std::vector<JobPlace> find_delivered(const Spool &spool) {
         const std::optional<struct stat> status = starts_with(entry, ".") ? std::nullopt : status_of(path);
         const bool is_folder = status && S_ISDIR(status->st_mode);
         if (status && (is_folder ? may_hold_job(path) : is_job_file_name(entry))) {
-            jobs.push_back({Stage::incoming, preferred_id(entry, is_folder), path, UINT64_MAX});
+            jobs.push_back({Stage::incoming, shortened_id(delivered_name(entry, is_folder)), path, {}, status->st_ino});
         }
     });
     return jobs;
@@ -48,8 +58,13 @@ std::vector<JobPlace> find_jobs(const Spool &spool, const std::string &name) {
         for_each_entry(folder.second, [&](const std::string &id) {
             const std::string path = folder.second + "/" + id;
             try {
-                if (is_id_of(id, name) && !starts_with(id, ".")) {
-                    accepted[id] = {folder.first, id, path, Ticket(path).sequence()};
+                if (!is_id_of(id, name) || starts_with(id, ".")) {
+                    return;
+                }
+                const Ticket ticket(path);
+                const bool is_begun = folder.first == Stage::active && !ticket.holds_job(); // still in incoming/
+                if (!is_begun && (!is_cut_from(id, name) || ticket.may_be_named(name))) {
+                    accepted[id] = {folder.first, id, path, ticket.serial()};
                 }
             } catch (const JobError &) {
                 // It has moved on, to a folder that is searched later.
@@ -62,22 +77,43 @@ std::vector<JobPlace> find_jobs(const Spool &spool, const std::string &name) {
     for (const auto &entry : accepted) {
         jobs.push_back(entry.second);
     }
+    const AgeOrder is_older(spool);
     std::sort(jobs.begin(), jobs.end(),
-              [](const JobPlace &left, const JobPlace &right) { return left.sequence < right.sequence; });
+              [&](const JobPlace &left, const JobPlace &right) { return is_older(left.serial, right.serial); });
     for (const JobPlace &job : delivered) {
-        if (is_id_of(job.id, name) && (accepted.empty() || exists(job.path))) {
+        if (is_delivery_of(job, name) && (accepted.empty() || exists(job.path))) {
             jobs.push_back(job);
         }
     }
     return jobs;
 }
 
+uint64_t delivery_inode(const JobPlace &job) {
+    if (job.stage == Stage::incoming) {
+        return job.inode;
+    }
+    try {
+        const Ticket ticket(job.path);
+        const auto status = status_of(ticket.input_folder().empty() ? ticket.job_path() : ticket.input_folder() + "/.");
+        return status ? status->st_ino : 0;
+    } catch (const JobError &) {
+        return 0; // it has been deleted
+    }
+}
+
+std::string cancellation_request(const JobPlace &job) {
+    if (job.stage == Stage::incoming) {
+        return std::to_string(job.inode) + "," + job.id + recall_extension;
+    }
+    return job.id + cancel_extension;
+}
+
 std::optional<JobPlace> find_result(const Spool &spool, const std::string &id) {
     if (exists(spool.done() + "/" + id)) {
-        return JobPlace{Stage::done, id, spool.done() + "/" + id, 0};
+        return JobPlace{Stage::done, id, spool.done() + "/" + id, {}};
     }
     if (exists(spool.failed() + "/" + id)) {
-        return JobPlace{Stage::failed, id, spool.failed() + "/" + id, 0};
+        return JobPlace{Stage::failed, id, spool.failed() + "/" + id, {}};
     }
     return std::nullopt;
 }

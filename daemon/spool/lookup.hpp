@@ -2,7 +2,7 @@
 // them, so a job that moves meanwhile is never missed.
 #pragma once
 
-#include "daemon/spool/spool.hpp"
+#include "daemon/spool/sequence.hpp"
 
 #include <optional>
 #include <string>
@@ -16,7 +16,8 @@ struct JobPlace {
     Stage stage;
     std::string id; // in incoming/, the one that it will get unless that is taken
     std::string path;
-    uint64_t sequence;
+    Serial serial;
+    uint64_t inode = 0; // of an entry of incoming/
 
     bool has_result() const { return stage == Stage::done || stage == Stage::failed; }
 };
@@ -26,6 +27,12 @@ std::vector<JobPlace> find_delivered(const Spool &spool);
 
 // Every job with that name or ID, oldest first.
 std::vector<JobPlace> find_jobs(const Spool &spool, const std::string &name);
+
+// Of the file or folder that was delivered, which keeps it wherever the job moves; or 0.
+uint64_t delivery_inode(const JobPlace &job);
+
+// The entry of control/ that asks for the job to be cancelled.
+std::string cancellation_request(const JobPlace &job);
 
 std::optional<JobPlace> find_result(const Spool &spool, const std::string &id);
 

@@ -21,6 +21,9 @@ constexpr size_t longest_name = 180;
 constexpr std::string_view suffix_alphabet = "23456789bcdfghjkmnpqrstvwxz";
 constexpr size_t suffix_length = 10;
 
+constexpr std::string_view returned_prefix = "~returned,";
+constexpr size_t returned_digits = 12;
+
 std::string shortened(std::string name, size_t limit) {
     if (name.size() > limit) {
         const auto continues_character = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; };
@@ -30,6 +33,21 @@ std::string shortened(std::string name, size_t limit) {
         name.resize(limit);
     }
     return name;
+}
+
+// It is to be printed, and typed again. Long names that start alike are told apart by a hash.
+std::string fresh_stem(const std::string &name) {
+    const size_t first_visible = name.find_first_not_of('.');
+    std::string stem = first_visible == std::string::npos ? "job" : name.substr(first_visible);
+    if (stem.size() > longest_name) {
+        const std::string hash = format("-%08x", static_cast<unsigned>(hash_of(name)));
+        stem = shortened(stem, longest_name - hash.size()) + hash;
+    }
+    if (printable(stem) != stem) {
+        const auto is_awkward = [](unsigned char byte) { return byte < ' ' || byte > '~'; };
+        std::replace_if(stem.begin(), stem.end(), is_awkward, '_');
+    }
+    return stem;
 }
 
 } // namespace
@@ -52,20 +70,29 @@ std::string find_job_file(const std::string &folder) {
     return found;
 }
 
-std::string preferred_id(const std::string &entry, bool is_folder) {
-    return shortened(is_folder ? entry : stem_of(entry), longest_name + 1 + suffix_length);
+std::string delivered_name(const std::string &entry, bool is_folder) {
+    return is_folder ? original_entry(entry) : stem_of(original_entry(entry));
+}
+
+std::string shortened_id(const std::string &name) {
+    return shortened(name, longest_name + 1 + suffix_length);
+}
+
+std::string returned_entry(uint64_t sequence, const std::string &entry) {
+    return std::string(returned_prefix) + format("%0*" PRIu64 ",", int{returned_digits}, sequence) + entry;
+}
+
+std::string original_entry(const std::string &entry) {
+    const size_t start = returned_prefix.size() + returned_digits + 1;
+    const bool is_returned =
+        starts_with(entry, returned_prefix) && entry.size() > start && entry[start - 1] == ',' && entry[start] != '.';
+    return is_returned ? entry.substr(start) : entry;
 }
 
 std::string fresh_id(const std::string &name) {
     std::array<unsigned char, suffix_length> noise{};
     read_at(open_file(AT_FDCWD, "/dev/urandom", O_RDONLY).get(), 0, noise.data(), noise.size(), "/dev/urandom");
-    const size_t first_visible = name.find_first_not_of('.');
-    std::string id = first_visible == std::string::npos ? "job" : shortened(name.substr(first_visible), longest_name);
-    if (printable(id) != id) {
-        const auto is_awkward = [](unsigned char byte) { return byte < ' ' || byte > '~'; };
-        std::replace_if(id.begin(), id.end(), is_awkward, '_'); // it is to be printed, and typed again
-    }
-    id += '~';
+    std::string id = fresh_stem(name) + '~';
     for (const unsigned char byte : noise) {
         id += suffix_alphabet[byte % suffix_alphabet.size()];
     }
@@ -80,7 +107,30 @@ std::string without_fresh_suffix(const std::string &id) {
 }
 
 bool is_id_of(const std::string &id, const std::string &name) {
-    return id == name || starts_with(id, name + "~");
+    const std::string cut = shortened_id(name);
+    if (id == name || id == cut || starts_with(id, name + "~") || starts_with(id, cut + "~")) {
+        return true;
+    }
+    // From `submit`; from `retry`, which has only the name that was kept; or from the `submit` of release 0.1.0.
+    const std::string stem = without_fresh_suffix(id);
+    return stem != id && (stem == fresh_stem(name) || stem == fresh_stem(cut) || stem == shortened(name, longest_name));
+}
+
+uint64_t hash_of(const std::string &name) {
+    uint64_t hash = 0xCBF29CE484222325U; // FNV-1a
+    for (const char byte : name) {
+        hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3U;
+    }
+    return hash;
+}
+
+const std::string &boot_id() {
+    static const std::string id = [] {
+        const char *path = "/proc/sys/kernel/random/boot_id";
+        const FileDescriptor file(::open(path, O_RDONLY | O_CLOEXEC));
+        return file ? std::string(trim(read_text(file.get(), 64, path))) : "unknown";
+    }();
+    return id;
 }
 
 std::string whole_folder_mark(uint64_t inode) {
@@ -93,11 +143,7 @@ bool leaves_job_folder(const std::string &path) {
 }
 
 std::string carried_input_name(const std::string &path) {
-    uint64_t hash = 0xCBF29CE484222325U; // FNV-1a
-    for (const char byte : path) {
-        hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3U;
-    }
-    return format("carried-%016" PRIx64 "-", hash) + shortened(file_name_of(path), longest_name);
+    return format("carried-%016" PRIx64 "-", hash_of(path)) + shortened(file_name_of(path), longest_name);
 }
 
 } // namespace jetsum

@@ -6,8 +6,28 @@
 #include "daemon/spool/folders.hpp"
 #include "daemon/spool/names.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cmath>
+#include <ctime>
+
 namespace jetsum {
 namespace {
+
+constexpr const char *staging_prefix = ".submit,";
+constexpr double longest_silence_seconds = 600;
+constexpr double longest_unlocked_seconds = 2;
+
+// A lock on a folder is known only to the kernel that took it, so the name says which that was.
+std::string local_prefix() {
+    return staging_prefix + boot_id() + ",";
+}
+
+FileDescriptor try_to_lock(const std::string &folder) {
+    FileDescriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    return lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : FileDescriptor();
+}
 
 struct stat status_of_open(int file, const std::string &name) {
     struct stat status {};
@@ -20,8 +40,10 @@ struct stat status_of_open(int file, const std::string &name) {
 } // namespace
 
 Parcel::Parcel(const Spool &spool, const std::string &name)
-    : incoming_(spool.incoming()), id_(fresh_id(name)), staging_(incoming_ + "/.submit," + id_) {
+    : incoming_(spool.incoming()), id_(fresh_id(name)), staging_(incoming_ + "/" + local_prefix() + id_) {
     make_shared_folder(staging_);
+    lock_ = open_file(AT_FDCWD, staging_, O_RDONLY | O_DIRECTORY);
+    ::flock(lock_.get(), LOCK_EX); // where there are no locks, the daemon gets none either, and leaves it alone
 }
 
 Parcel::~Parcel() {
@@ -75,6 +97,28 @@ std::string Parcel::deliver_loose(const std::string &job_text) {
     rename_path(staging_ + "/job.yaml", incoming_ + "/" + id_ + ".yaml");
     sync_path(incoming_);
     return id_;
+}
+
+bool remove_if_abandoned(const std::string &incoming, const std::string &entry) {
+    const std::string path = incoming + "/" + entry;
+    const FileDescriptor lock = starts_with(entry, staging_prefix) ? try_to_lock(path) : FileDescriptor();
+    if (!lock) {
+        return false;
+    }
+    try {
+        const double silence = std::fabs(std::difftime(std::time(nullptr), last_written(path)));
+        const bool has_lost_its_lock =
+            starts_with(entry, local_prefix()) && (silence > longest_unlocked_seconds || !list_folder(path).empty());
+        if (!has_lost_its_lock && silence < longest_silence_seconds) {
+            return false;
+        }
+        // Should its maker live after all, it must fail rather than deliver a part.
+        const std::string doomed = ends_with(entry, ",") ? path : path + ",";
+        rename_path(path, doomed);
+        return remove_tree(doomed);
+    } catch (const JobError &) {
+        return false; // it was delivered just now, or is not ours to remove
+    }
 }
 
 } // namespace jetsum

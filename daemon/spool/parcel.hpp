@@ -1,7 +1,9 @@
 // A job on its way into incoming/. It is put together under a dot name, synced, and renamed into place, so the
-// daemon sees all of it or nothing. One that is not delivered leaves nothing behind.
+// daemon sees all of it or nothing. One that is not delivered leaves nothing behind; its folder is locked, so that
+// the daemon can tell when its maker has been killed.
 #pragma once
 
+#include "daemon/common/file.hpp"
 #include "daemon/spool/spool.hpp"
 
 #include <functional>
@@ -31,6 +33,10 @@ private:
     std::string id_;
     std::string staging_;
     std::set<std::string> folders_;
+    FileDescriptor lock_;
 };
+
+// Removes an entry of incoming/ if it is a parcel that nobody is filling any more, and says whether it did.
+bool remove_if_abandoned(const std::string &incoming, const std::string &entry);
 
 } // namespace jetsum

@@ -1,59 +1,70 @@
 // Deletes old results.
 #include "daemon/spool/retention.hpp"
 
+#include "daemon/common/text.hpp"
+#include "daemon/spool/calendar.hpp"
 #include "daemon/spool/folders.hpp"
 #include "daemon/spool/ticket.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 namespace jetsum {
 namespace {
 
-// A result dated before jetsum existed was made while the clock was unset, and its age is unknown.
-constexpr time_t earliest_believable_time = 1735689600; // the start of 2025
 constexpr double seconds_per_day = 86400;
+constexpr double share_of_life_per_leap = 0.25;
 
 struct StoredResult {
     std::string folder;
-    uint64_t sequence;
-    time_t made;
+    Serial serial;
+    double made;
+    double changed;
     uint64_t bytes;
+    bool is_expired;
 };
 
-void list_results(const std::string &parent, bool measure, std::vector<StoredResult> &results) {
-    for_each_entry(parent, [&](const std::string &id) {
-        const std::string folder = parent + "/" + id;
-        const std::optional<struct stat> status = status_of(folder);
-        try {
-            // Without a ticket's mark it is something of the operator's.
-            const uint64_t sequence = status && S_ISDIR(status->st_mode) ? Ticket(folder).sequence() : 0;
-            if (sequence != 0) {
-                results.push_back({folder, sequence, status->st_mtime, measure ? disk_usage(folder) : 0});
-            }
-        } catch (const JobError &) {
-            // Someone has just removed it, or has closed it to us.
+std::vector<StoredResult> list_oldest_first(const Spool &spool, bool measure) {
+    std::vector<StoredResult> results;
+    for_each_result(spool, [&](const Ticket &result) {
+        if (const std::optional<struct stat> status = status_of(result.folder())) {
+            results.push_back({result.folder(), result.serial(), static_cast<double>(status->st_mtime),
+                               static_cast<double>(status->st_ctime), measure ? disk_usage(result.folder()) : 0,
+                               false});
         }
     });
+    const AgeOrder is_older(spool); // only now, so that it knows the era of every result above
+    std::sort(results.begin(), results.end(),
+              [&](const StoredResult &left, const StoredResult &right) { return is_older(left.serial, right.serial); });
+    return results;
 }
 
 // A later result that was made at a believable time puts a bound on the age of an undated one.
-void date_by_successors(std::vector<StoredResult> &results, time_t now) {
-    time_t bound = now;
+void mark_expired(const Spool &spool, double life_seconds, std::vector<StoredResult> &results) {
+    const Calendar calendar(spool, life_seconds * share_of_life_per_leap, results.empty() ? 0 : results.back().changed);
+    double date = calendar.now();
     for (auto result = results.rbegin(); result != results.rend(); ++result) {
-        if (result->made < earliest_believable_time || result->made > now) {
-            result->made = bound;
+        if (result->made >= earliest_believable_time && result->made <= calendar.now()) {
+            date = result->made;
         }
-        bound = result->made;
+        result->is_expired = calendar.age_of(date) > life_seconds;
     }
 }
 
+bool remove_set_aside_inputs(const Spool &spool, const std::string &result) {
+    const std::string inputs = result + "/" + input_folder_name;
+    const std::optional<struct stat> status = status_of(inputs);
+    const std::string entry = status && S_ISLNK(status->st_mode) ? file_name_of(link_target(inputs)) : "";
+    return !starts_with(entry, set_aside_prefix) || remove_tree(spool.incoming() + "/" + entry);
+}
+
 bool remove_result(const Spool &spool, const StoredResult &result) {
-    const std::string number = std::to_string(result.sequence);
-    const std::string doomed = spool.trash() + "/" + number;
+    std::string doomed = spool.trash() + "/" + std::to_string(result.serial.sequence);
+    while (exists(doomed)) {
+        doomed += "+"; // a restored result had the same number, and could not be deleted whole
+    }
     rename_path(result.folder, doomed);
     sync_path(folder_of(result.folder));
-    const bool inputs_gone = remove_tree(spool.incoming() + "/" + set_aside_prefix + number);
+    const bool inputs_gone = remove_set_aside_inputs(spool, doomed);
     return remove_tree(doomed) && inputs_gone;
 }
 
@@ -64,23 +75,18 @@ SweepOutcome sweep_results(const Spool &spool, const RetentionLimits &limits) {
         remove_tree(spool.trash() + "/" + leftover);
     }
 
-    std::vector<StoredResult> results;
-    list_results(spool.done(), limits.bytes > 0, results);
-    list_results(spool.failed(), limits.bytes > 0, results);
-    std::sort(results.begin(), results.end(),
-              [](const StoredResult &left, const StoredResult &right) { return left.sequence < right.sequence; });
-    const time_t now = std::time(nullptr);
-    date_by_successors(results, now);
-
+    std::vector<StoredResult> results = list_oldest_first(spool, limits.bytes > 0);
+    if (limits.days > 0) {
+        mark_expired(spool, limits.days * seconds_per_day, results);
+    }
     uint64_t total_bytes = 0;
     for (const StoredResult &result : results) {
         total_bytes += result.bytes;
     }
     SweepOutcome outcome;
     for (const StoredResult &result : results) {
-        const bool too_old = limits.days > 0 && std::difftime(now, result.made) > limits.days * seconds_per_day;
         const bool too_much = limits.bytes > 0 && total_bytes > limits.bytes && &result != &results.back();
-        if (!too_old && !too_much) {
+        if (!result.is_expired && !too_much) {
             continue;
         }
         outcome.incomplete += remove_result(spool, result) ? 0 : 1;

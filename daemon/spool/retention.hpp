@@ -13,7 +13,7 @@ struct SweepOutcome {
     size_t incomplete = 0; // of those, how many left behind files that only their owner may delete
 };
 
-// Oldest first, by sequence number. The newest result is never removed for its size. A result vanishes whole.
+// Oldest first, by the order of acceptance. The newest result is never removed for its size. A result vanishes whole.
 SweepOutcome sweep_results(const Spool &spool, const RetentionLimits &limits);
 
 } // namespace jetsum

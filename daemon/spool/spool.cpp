@@ -1,35 +1,26 @@
-// The spool's folders, its format and its sequence numbers.
+// The spool's folders and its format.
 #include "daemon/spool/spool.hpp"
 
 #include "daemon/common/error.hpp"
 #include "daemon/common/file.hpp"
 #include "daemon/common/text.hpp"
 #include "daemon/spool/folders.hpp"
+#include "daemon/spool/names.hpp"
 
 #include <endian.h>
 #include <sys/xattr.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 namespace jetsum {
 namespace {
 
 constexpr const char *format_prefix = ".format,";
 constexpr const char *format_version = "1";
-constexpr const char *sequence_prefix = ".sequence,";
-constexpr uint64_t sequence_block = 1000;
 
-// The name of the folder's first mark with this prefix, or "".
-std::string find_mark(const std::string &folder, const char *prefix) {
-    std::string found;
-    for_each_entry(folder, [&](const std::string &name) {
-        if (found.empty() && starts_with(name, prefix)) {
-            found = name;
-        }
-    });
-    return found;
+bool is_folder(const std::string &path) {
+    return exists(path + "/.");
 }
 
 // What `setfacl -d -m u::rwx,g::rwx,o::rx` does, in the kernel's own encoding. With it, a submitter's
@@ -74,6 +65,12 @@ void make_folder_and_parents(const std::string &path) {
 
 void Spool::create() const {
     make_folder_and_parents(root_);
+    for (const std::string &folder : {active(), trash(), checkpoints(), done(), failed(), control(), incoming()}) {
+        const std::optional<struct stat> status = status_of(folder);
+        if (status && !S_ISDIR(status->st_mode) && !S_ISLNK(status->st_mode)) {
+            rename_path(folder, root_ + "/" + fresh_id(file_name_of(folder)));
+        }
+    }
     make_folder(active(), 0755);
     if (find_mark(active(), format_prefix).empty()) {
         make_mark(active() + "/" + format_prefix + format_version);
@@ -86,6 +83,12 @@ void Spool::create() const {
     make_drop_folder(incoming());
     sync_path(active());
     sync_path(root_);
+}
+
+bool Spool::is_whole() const {
+    const auto folders = {trash(), done(), failed(), control(), incoming()};
+    return std::all_of(folders.begin(), folders.end(), is_folder) &&
+           exists(active() + "/" + format_prefix + format_version);
 }
 
 void Spool::check_format() const {
@@ -106,32 +109,6 @@ bool Spool::has_result(const std::string &id) const {
 
 bool Spool::is_used(const std::string &id) const {
     return exists(active() + "/" + id) || has_result(id);
-}
-
-SequenceNumbers::SequenceNumbers(const Spool &spool)
-    : folder_(spool.active()), mark_(find_mark(folder_, sequence_prefix)) {
-    if (!mark_.empty()) {
-        next_ = std::strtoull(mark_.substr(std::string_view(sequence_prefix).size()).c_str(), nullptr, 10);
-    }
-}
-
-uint64_t SequenceNumbers::take() {
-    if (next_ >= reserved_) {
-        const std::string mark = sequence_prefix + std::to_string(next_ + sequence_block);
-        if (mark_.empty()) {
-            make_mark(folder_ + "/" + mark);
-        } else {
-            rename_path(folder_ + "/" + mark_, folder_ + "/" + mark);
-        }
-        mark_ = mark;
-        sync_path(folder_);
-        reserved_ = next_ + sequence_block;
-    }
-    return next_++;
-}
-
-void SequenceNumbers::stay_above(uint64_t number) {
-    next_ = std::max(next_, number + 1);
 }
 
 } // namespace jetsum

@@ -4,16 +4,19 @@
 //
 //   incoming/NAME.yaml, incoming/NAME/   delivered; still the submitter's
 //   active/ID/                           accepted: a ticket, which grows into the result
-//       .ticket,SEQUENCE,PRIORITY,NAME,    its place in the queue
+//       .ticket,SEQUENCE,PRIORITY,NAME,ERA   its place in the queue, and among the results (sequence.hpp)
 //       NAME.yaml or inputs/               what was delivered, moved here as it was
 //       .attempt,N,BOOT                    a run began in that boot
 //       .crash,N,BOOT                      ... and the supervisor saw it take the worker down
 //   done/ID/, failed/ID/                 the same folder with result.json and outputs; never changed again
 //   control/ID.cancel                    a request, removed once it is met or is moot
-//   control/NAME.withdraw                the same, for a job that is still in incoming/
+//   control/INODE,NAME.recall            the same for a job in incoming/, which its inode identifies once accepted
+//   control/NAME.withdraw                the same with no inode, as release 0.1.0 writes it
 //   active/.format,1                     the version of all this; any other is refused
-//   active/.sequence,N                   every sequence number in use is below N
-//   active/.status                       locked while a daemon or its worker lives
+//   active/.sequence,N,ERA               every sequence number in use is below N
+//   active/.status                       what the daemon is doing; locked while it or its worker lives (lock.hpp)
+//   active/.checkpoints/ID/              a long job's saved state (daemon/worker/checkpoint.hpp); safe to lose
+//   active/.clock                        the leaps of the clock that retention has seen (calendar.hpp)
 //   active/.trash/                       results that are being deleted
 //
 // Marks are empty files, so they cannot be torn, and syncing their folder makes them durable.
@@ -24,19 +27,21 @@
 // Run:     mark the attempt; write the outputs and result.json into the ticket; sync them and the ticket.
 // Publish: rename the ticket into done/ or failed/; sync that folder, then active/. This rename alone
 //          commits a result: whatever is in active/ at start-up loses its outputs and runs again.
+// Return:  if tickets hold the room that a job needs to run, rename the last in the queue back to incoming/, under
+//          names that no delivery has; sync incoming/; delete their tickets. They are accepted again later.
 //
 // The daemon writes only in folders that it made, never in a submitter's. A folder that it may not write
 // to cannot be given a new parent, so it is renamed to incoming/.accepted,SEQUENCE instead, where `inputs`,
 // made beforehand as a symbolic link, finds it.
 #pragma once
 
-#include <cstdint>
 #include <string>
 
 namespace jetsum {
 
 constexpr const char *default_spool = "/var/spool/jetsum";
 constexpr const char *cancel_extension = ".cancel";
+constexpr const char *recall_extension = ".recall";
 constexpr const char *withdraw_extension = ".withdraw";
 
 class Spool {
@@ -44,8 +49,10 @@ public:
     // Touches nothing.
     explicit Spool(std::string root) : root_(std::move(root)) {}
 
-    // Makes the folders that are missing, and leaves the permissions of the others alone.
+    // Makes the folders that are missing, and leaves the permissions of the others alone. A file that stands in a
+    // folder's place is renamed.
     void create() const;
+    bool is_whole() const;
 
     // Throws if active/ cannot be read, or has a format that this release does not know.
     void check_format() const;
@@ -58,6 +65,9 @@ public:
     std::string failed() const { return root_ + "/failed"; }
     std::string trash() const { return active() + "/.trash"; }
     std::string status_file() const { return active() + "/.status"; }
+    std::string clock_file() const { return active() + "/.clock"; }
+    std::string checkpoints() const { return active() + "/.checkpoints"; }
+    std::string checkpoint(const std::string &id) const { return checkpoints() + "/" + id; }
     std::string timing_file() const { return root_ + "/timing.jsonl"; }
 
     bool has_result(const std::string &id) const;
@@ -65,22 +75,6 @@ public:
 
 private:
     std::string root_;
-};
-
-// Numbers that rise across restarts. They are reserved in blocks, so that few of them cost a sync.
-class SequenceNumbers {
-public:
-    explicit SequenceNumbers(const Spool &spool);
-    uint64_t take();
-
-    // For a number found on a ticket, in case the mark was lost or the ticket came from another spool.
-    void stay_above(uint64_t number);
-
-private:
-    std::string folder_;
-    std::string mark_;
-    uint64_t next_ = 1;
-    uint64_t reserved_ = 0;
 };
 
 } // namespace jetsum

@@ -19,21 +19,16 @@ constexpr std::string_view ticket_prefix = ".ticket,";
 constexpr std::string_view attempt_prefix = ".attempt,";
 constexpr std::string_view crash_prefix = ".crash,";
 
-const std::string &boot_id() {
-    static const std::string id = [] {
-        const char *path = "/proc/sys/kernel/random/boot_id";
-        const FileDescriptor file(::open(path, O_RDONLY | O_CLOEXEC));
-        return file ? std::string(trim(read_text(file.get(), 64, path))) : "unknown";
-    }();
-    return id;
-}
-
 // Takes a number, and the comma after it, off the front of a mark's fields.
 int64_t take_number(std::string &fields) {
     const int64_t number = std::strtoll(fields.c_str(), nullptr, 10);
     const size_t comma = fields.find(',');
     fields.erase(0, comma == std::string::npos ? comma : comma + 1);
     return number;
+}
+
+std::string digest_of(const std::string &name) {
+    return format(".%08x", static_cast<unsigned>(hash_of(name)));
 }
 
 } // namespace
@@ -51,9 +46,12 @@ void Ticket::read_entry(const std::string &entry) {
     if (ends_with(entry, ".partial")) {
         outputs_.push_back(entry); // half written, under a name that the job chose, and so not to be taken for a mark
     } else if (starts_with(entry, ticket_prefix)) {
-        sequence_ = static_cast<uint64_t>(take_number(fields));
+        serial_.sequence = static_cast<uint64_t>(take_number(fields));
         priority_ = static_cast<int>(take_number(fields));
         name_ = fields.substr(0, fields.rfind(','));
+        const std::string last_field = fields.substr(fields.rfind(',') + 1);
+        serial_.era = std::strtoull(last_field.c_str(), nullptr, 10);
+        full_name_digest_ = extension_of(last_field);
     } else if (is_crash || starts_with(entry, attempt_prefix)) {
         const int number = static_cast<int>(take_number(fields));
         const bool is_open_attempt = !is_crash && fields == boot_id();
@@ -73,8 +71,14 @@ void Ticket::read_entry(const std::string &entry) {
     }
 }
 
-std::string Ticket::mark_name(uint64_t sequence, int priority, const std::string &name) {
-    return std::string(ticket_prefix) + std::to_string(sequence) + "," + std::to_string(priority) + "," + name + ",";
+std::string Ticket::mark_name(const Serial &serial, int priority, const std::string &full_name) {
+    const std::string id = shortened_id(full_name);
+    return std::string(ticket_prefix) + std::to_string(serial.sequence) + "," + std::to_string(priority) + "," +
+           without_fresh_suffix(id) + "," + std::to_string(serial.era) + (id == full_name ? "" : digest_of(full_name));
+}
+
+bool Ticket::may_be_named(const std::string &full_name) const {
+    return full_name_digest_.empty() || full_name_digest_ == digest_of(full_name);
 }
 
 bool Ticket::holds_job() const {
@@ -91,6 +95,10 @@ std::string Ticket::job_path() const {
     }
     const std::string found = find_job_file(input_folder());
     return input_folder() + "/" + (found.empty() ? "job.yaml" : found);
+}
+
+std::string Ticket::delivery_path() const {
+    return has_input_folder_ ? input_folder() : job_path();
 }
 
 // Not synced: the mark outlives a killed process anyway, and after a power cut it no longer counts.
@@ -115,6 +123,12 @@ void Ticket::blame_attempt() {
     attempt_mark_.clear();
     --attempts_in_this_boot_;
     ++crashes_;
+}
+
+void Ticket::forget_attempts() {
+    for (const std::string &mark : std::exchange(run_marks_, {})) {
+        remove_file(folder_ + "/" + mark);
+    }
 }
 
 void Ticket::discard_outputs() {
@@ -159,23 +173,41 @@ void Ticket::keep_job_file(const InputGate &gate) {
 }
 
 std::string Ticket::publish(const Spool &spool, bool succeeded) {
-    for (const std::string &mark : run_marks_) {
-        remove_file(folder_ + "/" + mark);
-    }
+    forget_attempts();
     // The ID was free when the job was accepted, but someone may have restored old results since.
     std::string free_id = id();
-    for (uint64_t suffix = sequence_; spool.has_result(free_id); ++suffix) {
+    for (uint64_t suffix = serial_.sequence; spool.has_result(free_id); ++suffix) {
         free_id = id() + "~" + std::to_string(suffix);
     }
 
     const std::string results = succeeded ? spool.done() : spool.failed();
-    if (!exists(results)) {
+    if (!exists(results + "/.")) {
         spool.create(); // someone has cleared out the results, folder and all
     }
     rename_path(folder_, results + "/" + free_id);
     sync_path(results);
     sync_path(spool.active());
+    remove_tree(spool.checkpoint(id()));
     return results + "/" + free_id;
+}
+
+void for_each_result(const Spool &spool, const std::function<void(const Ticket &)> &visit) {
+    for (const std::string &parent : {spool.done(), spool.failed()}) {
+        for (const std::string &id : exists(parent) ? list_folder(parent) : std::vector<std::string>()) {
+            const std::optional<struct stat> status = status_of(parent + "/" + id);
+            std::optional<Ticket> result;
+            try {
+                if (status && S_ISDIR(status->st_mode)) {
+                    result.emplace(parent + "/" + id);
+                }
+            } catch (const JobError &) {
+                // Someone has just removed it, or has closed it to us.
+            }
+            if (result && result->serial().sequence != 0) {
+                visit(*result);
+            }
+        }
+    }
 }
 
 } // namespace jetsum

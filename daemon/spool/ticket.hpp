@@ -4,8 +4,9 @@
 #include "daemon/common/error.hpp"
 #include "daemon/common/json.hpp"
 #include "daemon/spool/input_gate.hpp"
-#include "daemon/spool/spool.hpp"
+#include "daemon/spool/sequence.hpp"
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,27 +18,34 @@ public:
     // Reads a folder of active/, done/ or failed/. Throws if it cannot be listed.
     explicit Ticket(std::string folder);
 
-    static std::string mark_name(uint64_t sequence, int priority, const std::string &name);
+    // `full_name` is the job's as it was delivered, which may be too long to keep.
+    static std::string mark_name(const Serial &serial, int priority, const std::string &full_name);
 
     const std::string &folder() const { return folder_; }
     std::string id() const { return file_name_of(folder_); }
     const std::string &name() const { return name_; }
-    uint64_t sequence() const { return sequence_; }
+    const Serial &serial() const { return serial_; }
     int priority() const { return priority_; }
+
+    // For a name that had to be cut short: false if this job's went on differently.
+    bool may_be_named(const std::string &full_name) const;
 
     // False if the daemon stopped between making the ticket and moving the job into it.
     bool holds_job() const;
 
     std::string input_folder() const; // "" for a loose job
     std::string job_path() const;
+    std::string delivery_path() const; // of the file or folder that came from incoming/
 
     int crashes() const { return crashes_; }
     int unfinished_attempts() const { return attempts_in_this_boot_; }
     bool is_suspect() const { return crashes_ + attempts_in_this_boot_ > 0; }
+    bool was_cut_short() const { return last_attempt_ > 1; } // before the latest attempt, in any boot
 
     void begin_attempt();
     void withdraw_attempt(); // the run was stopped through no fault of the job's
     void blame_attempt();
+    void forget_attempts(); // the job has made progress that will last
 
     // Leaves what was delivered, and the marks.
     void discard_outputs();
@@ -54,7 +62,8 @@ private:
 
     std::string folder_;
     std::string name_;
-    uint64_t sequence_ = 0;
+    std::string full_name_digest_; // if the name was cut short
+    Serial serial_;
     int priority_ = 0;
     bool has_input_folder_ = false;
     std::string job_file_;
@@ -65,6 +74,9 @@ private:
     int attempts_in_this_boot_ = 0;
     int crashes_ = 0;
 };
+
+// In no order. A folder with no ticket's mark is the operator's, and is left out.
+void for_each_result(const Spool &spool, const std::function<void(const Ticket &)> &visit);
 
 constexpr const char *input_folder_name = "inputs";
 

@@ -19,6 +19,7 @@ public:
 
     pid_t pid() const { return pid_; }
     bool has_ended();
+    bool has_succeeded() const { return wait_status_ == 0; }
 
     // Gives it that long to end by itself, and then kills it. Says how it ended: "was killed by signal 11 (...)".
     std::string stop(double grace_ms = 0);

@@ -3,12 +3,10 @@
 
 #include "daemon/common/clock.hpp"
 #include "daemon/common/text.hpp"
-#include "daemon/job/result.hpp"
-#include "daemon/spool/folders.hpp"
+#include "daemon/job/monitor.hpp"
 #include "daemon/supervisor/log.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 
 namespace jetsum {
@@ -17,70 +15,64 @@ namespace {
 // A job that is over sooner would gain less from the overlap than the hand-over costs.
 constexpr double prepare_after_ms = 10;
 
-// The runner stops most jobs itself when their time is up, which spares the worker.
-constexpr double timeout_grace_ms = 500;
+constexpr double shortest_aged_turn_ms = 250;
 
 // When the whole service is killed, the job at hand is seldom the cause, so it gets this many times the tries.
 constexpr int unwitnessed_attempts_factor = 4;
 
+// Too little for even the smallest result, so that no other job is worth trying.
+bool is_exhausted(const DiskSpace &space) {
+    return space.free_bytes < 4096 || space.free_files < 2;
+}
+
 } // namespace
-
-std::optional<Ticket> Dispatcher::read_ticket(const std::string &id) const {
-    try {
-        return ticket_of(id);
-    } catch (const JobError &error) {
-        if (error.system_error() != ENOENT && error.system_error() != ENOTDIR && error.system_error() != EACCES) {
-            throw;
-        }
-        log(Level::warning, std::string(error.what()) + "; it is passed over", Json().set("id", id));
-        return std::nullopt;
-    }
-}
-
-void Dispatcher::reload_queue(SequenceNumbers &sequence) {
-    std::deque<std::pair<int, QueuedJob>> found;
-    const double now = monotonic_milliseconds();
-    queue_ = Queue();
-    for_each_entry(spool_.active(), [&](const std::string &id) {
-        feed_watchdog();
-        if (starts_with(id, ".") || (running_ && running_->job.id == id)) {
-            return;
-        }
-        const std::optional<Ticket> ticket = read_ticket(id);
-        if (ticket && !ticket->holds_job()) {
-            remove_tree(ticket->folder());
-        } else if (ticket) {
-            sequence.stay_above(ticket->sequence());
-            found.emplace_back(ticket->priority(), QueuedJob{id, ticket->sequence(), now});
-        }
-    });
-    std::sort(found.begin(), found.end(),
-              [](const auto &left, const auto &right) { return left.second.sequence < right.second.sequence; });
-    for (; !found.empty(); found.pop_front()) {
-        queue_.push(found.front().first, std::move(found.front().second));
-    }
-    sync_path(spool_.incoming()); // in case the last daemon was killed between moving a job and syncing
-}
-
-void Dispatcher::enqueue(const Acceptance &job) {
-    queue_.push(job.delivery.priority, {job.id, job.sequence, monotonic_milliseconds()});
-}
 
 void Dispatcher::dispatch() {
     queue_.set_overtake_limit(settings_.overtakes);
-    if (monotonic_milliseconds() < dispatch_due()) {
+    const double now = monotonic_milliseconds();
+    if (now < dispatch_due()) {
         return;
     }
-    if (running_) {
-        prepare_next();
+    if (!running_) {
+        start_next();
+    } else if (now >= suspension_due()) {
+        suspend();
     } else {
-        start(queue_.pop());
+        prepare_next();
     }
 }
 
-void Dispatcher::start(QueuedJob job) {
-    std::optional<Ticket> ticket = read_ticket(job.id);
+double Dispatcher::dispatch_due() const {
+    if (!worker_.is_ready() || queue_.empty()) {
+        return HUGE_VAL;
+    }
+    if (!running_) {
+        return 0;
+    }
+    const bool can_prepare = !running_->runs_alone && queue_.next().id != prepared_;
+    return std::min(can_prepare ? running_->started + prepare_after_ms : HUGE_VAL, suspension_due());
+}
+
+// A job that gave way each time before it could be saved would never get on, if it also had to give up its memory.
+double Dispatcher::suspension_due() const {
+    const int urgent = queue_.highest_priority();
+    const bool has_had_enough = running_->job.fruitless_turns >= settings_.overtakes && !running_->is_computing();
+    if (running_->request != Request::none || urgent <= running_->priority || settings_.overtakes == 0 ||
+        has_had_enough) {
+        return HUGE_VAL;
+    }
+    return urgent > running_->holds_off_priority ? 0 : running_->holds_off_until;
+}
+
+void Dispatcher::start_next() {
+    const double now = monotonic_milliseconds();
+    oldest_overtaken_at_ = queue_.has_overtaken_oldest() ? oldest_overtaken_at_ : now;
+    RunningJob next;
+    next.holds_off_priority = queue_.highest_priority();
+    next.job = queue_.pop();
+    std::optional<Ticket> ticket = read_ticket(spool_, next.job.id);
     if (!ticket) {
+        backlog_.forget_shelving(next.job.id);
         return;
     }
     const int tries = ticket->crashes() + ticket->unfinished_attempts();
@@ -88,28 +80,62 @@ void Dispatcher::start(QueuedJob job) {
         fail(*ticket, {ErrorCode::internal, format("jetsumd or its worker died each of the %d times it ran", tries)});
         return;
     }
-    ticket->discard_outputs();
     ticket->begin_attempt();
 
-    const double now = monotonic_milliseconds();
-    worker_.send({Verb::run, job.id, Json().set("queue_ms", now - job.arrived)});
-    running_ = Running();
-    running_->priority = ticket->priority();
-    running_->started = now;
-    running_->timeout_seconds = prepared_ == job.id ? prepared_timeout_seconds_ : 0;
-    running_->runs_alone = ticket->is_suspect();
-    running_->job = std::move(job);
+    Json details = Json().set("sequence", next.job.sequence).set("queue_ms", now - next.job.arrived);
+    worker_.send({Verb::run, next.job.id, details.set("gpu_was_sought", next.job.gpu_was_sought)});
+    next.priority = ticket->priority();
+    next.started = next.reported_at = now;
+    next.timeout_seconds = settings_.timeout_seconds; // until the job has been parsed, which may itself be slow
+    next.runs_alone = ticket->is_suspect();
+    if (next.priority < next.holds_off_priority) {
+        next.holds_off_until = now + std::max(shortest_aged_turn_ms, now - oldest_overtaken_at_);
+    }
+    running_ = std::move(next);
     prepared_.clear();
 }
 
 void Dispatcher::prepare_next() {
     prepared_ = queue_.next().id;
-    prepared_timeout_seconds_ = 0;
-    const std::optional<Ticket> ticket = read_ticket(prepared_);
+    const std::optional<Ticket> ticket = read_ticket(spool_, prepared_);
     if (ticket && !ticket->is_suspect()) {
-        worker_.send({Verb::prepare, prepared_, {}});
+        worker_.send({Verb::prepare, prepared_, Json().set("sequence", queue_.next().sequence)});
         running_->had_company = true;
     }
+}
+
+void Dispatcher::ask(Request request, Verb verb) {
+    if (running_ && running_->request < request) {
+        running_->request = request;
+        running_->requested_at = monotonic_milliseconds();
+        worker_.send({verb, running_->job.id, {}});
+    }
+}
+
+void Dispatcher::suspend() {
+    ask(Request::suspend, Verb::suspend);
+}
+
+void Dispatcher::wind_down(double stop_by) {
+    if (running_ && (monotonic_milliseconds() >= stop_by || running_->is_better_saved(stop_by))) {
+        ask(Request::stop, Verb::stop);
+    }
+}
+
+bool Dispatcher::cancel(const std::string &id) {
+    if (running_ && running_->job.id == id) {
+        ask(Request::cancel, Verb::drop);
+        return false;
+    }
+    if (!exists(spool_.active() + "/" + id)) {
+        return true;
+    }
+    backlog_.remove(id);
+    worker_.send({Verb::drop, id, {}}); // it may be loading, or suspended
+    if (const std::optional<Ticket> ticket = read_ticket(spool_, id)) {
+        fail(*ticket, cancellation_error());
+    }
+    return true;
 }
 
 void Dispatcher::attend() {
@@ -121,103 +147,135 @@ void Dispatcher::attend() {
     }
     if (const std::optional<std::string> death = worker_.take_death()) {
         if (running_) {
-            handle_crash("the worker " + *death, ErrorCode::internal, !running_->had_company);
+            handle_crash("the worker " + *death, ErrorCode::internal);
         } else {
             log(Level::warning, "the worker " + *death + " while no job ran");
         }
     }
-    if (monotonic_milliseconds() >= deadline()) {
+    const double now = monotonic_milliseconds();
+    if (running_ && now >= running_->patience_ends_at()) {
+        log(Level::warning, running_->job.id + " did not stop when it was asked to, so the worker is killed");
+        interrupt();
+    } else if (running_ && now >= running_->timeout_at()) {
         worker_.kill();
-        const Running late = take_running();
-        fail(ticket_of(late.job.id),
-             {ErrorCode::timeout, format("the job was stopped at its timeout of %g s", late.timeout_seconds)});
+        const RunningJob late = take_running();
+        if (const std::optional<Ticket> ticket = read_ticket(spool_, late.job.id)) {
+            const std::string cause = format("the job was stopped at its timeout of %g s", late.timeout_seconds);
+            fail(*ticket, late.request == Request::cancel ? cancellation_error() : JobError(ErrorCode::timeout, cause));
+        }
     }
 }
 
+double Dispatcher::deadline() const {
+    return running_ ? std::min(running_->timeout_at(), running_->patience_ends_at()) : HUGE_VAL;
+}
+
 void Dispatcher::handle(const Message &message) {
-    if (message.verb == Verb::deadline && message.subject == prepared_) {
-        prepared_timeout_seconds_ = message.body["seconds"].number();
+    if (message.verb == Verb::remark) {
+        log(message.body["is_warning"].text() == "true" ? Level::warning : Level::info,
+            message.subject + " " + message.body["message"].text(), Json().set("id", message.subject));
+    } else if (!running_ || message.subject != running_->job.id) {
+        return;
+    } else if (message.verb == Verb::deadline) {
+        running_->timeout_seconds = message.body["seconds"].number();
+    } else if (message.verb == Verb::progress) {
+        running_->progress = message.body;
+        running_->reported_at = monotonic_milliseconds();
+    } else if (message.verb == Verb::gpu_fault) {
+        worker_.kill();
+        handle_crash("the GPU faulted (" + message.body["message"].text() + ")", ErrorCode::device_lost);
+    } else {
+        conclude(message);
     }
-    if (!running_ || message.subject != running_->job.id) {
+}
+
+void Dispatcher::conclude(const Message &message) {
+    if (message.body["gpu_lost"].text() == "true") {
+        log(Level::warning, "the GPU faulted during " + message.subject + ", so the worker is replaced");
+        worker_.kill();
+    }
+    RunningJob ended = take_running();
+    std::optional<Ticket> ticket = read_ticket(spool_, ended.job.id);
+    if (!ticket) {
         return;
     }
-    switch (message.verb) {
-    case Verb::deadline:
-        running_->timeout_seconds = message.body["seconds"].number();
-        break;
-    case Verb::progress:
-        running_->progress = message.body;
-        break;
-    case Verb::finished: {
-        if (message.body["gpu_lost"].text() == "true") {
-            log(Level::warning, "the GPU faulted during " + message.subject + ", so the worker is replaced");
-            worker_.kill();
-        }
-        Ticket ticket = ticket_of(take_running().job.id);
-        publish(ticket, message.body["result"]);
-        break;
+    if (ended.request == Request::cancel) {
+        fail(*ticket, cancellation_error());
+        return;
     }
-    case Verb::gpu_fault:
-        worker_.kill();
-        handle_crash("the GPU faulted (" + message.body["message"].text() + ")", ErrorCode::device_lost,
-                     !running_->had_company);
-        break;
-    case Verb::disk_trouble: {
-        Ticket ticket = ticket_of(take_running().job.id);
-        ticket.discard_outputs();
-        ticket.withdraw_attempt();
-        throw JobError(ErrorCode::io_error, message.subject + ": " + message.body["message"].text(),
-                       static_cast<int>(message.body["errno"].number()));
+    if (message.verb == Verb::finished) {
+        publish(*ticket, message.body["result"]);
+        return;
     }
-    default:
-        break;
+    ticket->withdraw_attempt();
+    if (message.verb == Verb::suspended) {
+        ended.job.fruitless_turns = message.body["phase"].text() == "computing" ? 0 : ended.job.fruitless_turns + 1;
+        queue_.push(ended.priority, std::move(ended.job));
+        return;
+    }
+    ticket->discard_outputs();
+    if (message.verb == Verb::disk_trouble) {
+        handle_disk_trouble(std::move(ended), message.body);
+        return;
+    }
+    if (message.verb == Verb::needs_gpu) {
+        worker_.look_for_gpu();
+        ended.job.gpu_was_sought = true;
+    } else {
+        const char *sequel = exists(spool_.checkpoint(ended.job.id)) ? "go on from its checkpoint" : "run again";
+        log(Level::info, ended.job.id + " was interrupted, and will " + sequel, Json().set("id", ended.job.id));
+    }
+    queue_.push(ended.priority, std::move(ended.job));
+}
+
+void Dispatcher::handle_disk_trouble(RunningJob failed, const Json &details) {
+    const JobError error(ErrorCode::io_error, details["message"].text(), static_cast<int>(details["errno"].number()));
+    const auto needed_bytes = static_cast<uint64_t>(details["needed_bytes"].number());
+    if (is_lack_of_room(error) && backlog_.make_room(needed_bytes, 0)) {
+        queue_.push(failed.priority, std::move(failed.job));
+    } else if (is_lack_of_room(error) && !is_exhausted(disk_space(spool_.active()))) {
+        backlog_.shelve(failed.priority, std::move(failed.job), error, needed_bytes,
+                        monotonic_milliseconds() - failed.started);
+    } else {
+        throw JobError(error.code(), failed.job.id + ": " + error.what(), error.system_error());
     }
 }
 
 // With another job loading beside it, either could be the cause. The open attempt has this one run alone next.
-void Dispatcher::handle_crash(const std::string &cause, ErrorCode code, bool is_to_blame) {
-    Running crashed = take_running();
-    Ticket ticket = ticket_of(crashed.job.id);
-    if (is_to_blame) {
-        ticket.blame_attempt();
-    }
-    if (ticket.crashes() >= settings_.attempts) {
-        fail(ticket, {code, format("the job was given up after %d tries; on the last, ", ticket.crashes()) + cause});
+void Dispatcher::handle_crash(const std::string &cause, ErrorCode code) {
+    RunningJob crashed = take_running();
+    std::optional<Ticket> ticket = read_ticket(spool_, crashed.job.id);
+    if (!ticket) {
         return;
     }
-    log(Level::warning, cause + " during " + crashed.job.id + ", which will run again",
-        Json().set("id", crashed.job.id));
-    queue_.push(crashed.priority, std::move(crashed.job));
-}
-
-void Dispatcher::cancel(const std::string &id) {
-    if (running_ && running_->job.id == id) {
-        worker_.kill();
-        take_running();
-    } else if (!exists(spool_.active() + "/" + id)) {
-        return;
-    } else if (queue_.remove(id) && prepared_ == id) {
-        worker_.send({Verb::prepare, "", {}});
-        prepared_.clear();
+    if (!crashed.had_company) {
+        ticket->blame_attempt();
     }
-    if (const std::optional<Ticket> ticket = read_ticket(id)) {
-        fail(*ticket, {ErrorCode::cancelled, "the job was cancelled"});
+    if (crashed.request == Request::cancel) {
+        fail(*ticket, cancellation_error());
+    } else if (ticket->crashes() >= settings_.attempts) {
+        fail(*ticket, {code, format("the job was given up after %d tries; on the last, ", ticket->crashes()) + cause});
+    } else {
+        log(Level::warning, cause + " during " + crashed.job.id + ", which will run again",
+            Json().set("id", crashed.job.id));
+        queue_.push(crashed.priority, std::move(crashed.job));
     }
 }
 
 void Dispatcher::interrupt() {
-    if (!running_) {
-        return;
-    }
     worker_.kill();
-    Ticket ticket = ticket_of(take_running().job.id);
-    ticket.discard_outputs();
-    ticket.withdraw_attempt();
-    log(Level::info, ticket.id() + " was interrupted, and will run again", Json().set("id", ticket.id()));
+    if (running_) {
+        conclude({Verb::stopped, running_->job.id, {}});
+    }
 }
 
-Dispatcher::Running Dispatcher::take_running() {
-    Running taken = std::move(*running_);
+void Dispatcher::abandon() {
+    worker_.kill();
+    running_.reset();
+}
+
+RunningJob Dispatcher::take_running() {
+    RunningJob taken = std::move(*running_);
     running_.reset();
     return taken;
 }
@@ -225,39 +283,15 @@ Dispatcher::Running Dispatcher::take_running() {
 void Dispatcher::fail(Ticket ticket, const JobError &error) {
     const Json result = failed_result(ticket.name(), error).to_json();
     ticket.discard_outputs();
+    remove_tree(spool_.checkpoint(ticket.id())); // first, since the result may need its room
     ticket.write_result(result, {}, gate_);
     publish(ticket, result);
 }
 
 void Dispatcher::publish(Ticket &ticket, const Json &result) {
     const std::string folder = ticket.publish(spool_, result["error"].is_null());
+    backlog_.forget_shelving(ticket.id());
     reporter_.report(file_name_of(folder), result);
-}
-
-double Dispatcher::deadline() const {
-    if (!running_ || running_->timeout_seconds == 0) {
-        return HUGE_VAL;
-    }
-    return running_->started + running_->timeout_seconds * 1e3 + timeout_grace_ms;
-}
-
-double Dispatcher::dispatch_due() const {
-    if (!worker_.is_ready() || queue_.empty()) {
-        return HUGE_VAL;
-    }
-    if (!running_) {
-        return 0;
-    }
-    const bool can_prepare = !running_->runs_alone && queue_.next().id != prepared_;
-    return can_prepare ? running_->started + prepare_after_ms : HUGE_VAL;
-}
-
-Json Dispatcher::describe_running() const {
-    if (!running_) {
-        return {};
-    }
-    Json description = running_->progress.is_null() ? Json().set("phase", "starting") : running_->progress;
-    return description.set("id", running_->job.id);
 }
 
 } // namespace jetsum

@@ -1,75 +1,73 @@
-// Takes accepted jobs from the queue to their results, through a worker that it starts and replaces.
+// Takes accepted jobs from the queue to their results, through a worker that it asks, and kills only as a last resort.
 //
 // A call that throws has met a spool that cannot be written. It may have dropped a job from the queue but never from
-// active/, so reload_queue() puts all right again.
+// active/, so reloading the backlog puts all right again.
 #pragma once
 
-#include "daemon/spool/acceptance.hpp"
-#include "daemon/spool/ticket.hpp"
-#include "daemon/supervisor/queue.hpp"
+#include "daemon/supervisor/backlog.hpp"
 #include "daemon/supervisor/reporter.hpp"
+#include "daemon/supervisor/running_job.hpp"
 #include "daemon/supervisor/worker_keeper.hpp"
 
 namespace jetsum {
 
 class Dispatcher {
 public:
-    Dispatcher(const Spool &spool, const Settings &settings, const InputGate &gate, WorkerKeeper &worker,
-               Reporter &reporter)
-        : spool_(spool), settings_(settings), gate_(gate), worker_(worker), reporter_(reporter) {}
-
-    // Recovery: whatever is in active/ is queued again, in its stored order.
-    void reload_queue(SequenceNumbers &sequence);
-    void enqueue(const Acceptance &job);
+    Dispatcher(const Spool &spool, const Settings &settings, const InputGate &gate, Backlog &backlog,
+               WorkerKeeper &worker, Reporter &reporter)
+        : spool_(spool), settings_(settings), gate_(gate), backlog_(backlog), queue_(backlog.queue()), worker_(worker),
+          reporter_(reporter) {}
 
     // Deals with what the worker has said, with its death, and with a job that is out of time.
     void attend();
     double deadline() const;
 
-    // Starts the next job if the worker is free, or else has it loaded.
+    // Starts the next job if the worker is free. Otherwise has it loaded, and asks a lesser job to give way to it.
     void dispatch();
     double dispatch_due() const;
 
-    // Does nothing if there is no such job in active/.
-    void cancel(const std::string &id);
+    // Asks the running job to give way, if it is one that can.
+    void suspend();
 
-    // Stops the running job, which stays in active/ and is not blamed.
+    // False while the job has yet to stop; call it again later. True if there is no such job in active/.
+    bool cancel(const std::string &id);
+
+    // For a daemon that is stopping. The running job may go on until `stop_by`, unless it can be saved and would not
+    // finish by then. It stays in active/, and is not blamed.
+    void wind_down(double stop_by);
+    bool has_asked_to_end() const { return running_ && running_->request >= Request::stop; }
+
+    // Kills the worker. The first takes back the job's attempt; the second touches nothing in the spool.
     void interrupt();
+    void abandon();
 
     bool is_running() const { return running_.has_value(); }
-    size_t queued() const { return queue_.size(); }
-    Json describe_running() const;
+    std::string running_id() const { return running_ ? running_->job.id : ""; }
+    Json describe_running() const { return running_ ? running_->describe() : Json(); }
 
 private:
-    struct Running {
-        int priority = 0;
-        QueuedJob job;
-        double started = 0;
-        double timeout_seconds = 0;
-        bool runs_alone = false; // it has been there when a worker died, so nothing is loaded beside it
-        bool had_company = false;
-        Json progress;
-    };
-
-    Ticket ticket_of(const std::string &id) const { return Ticket(spool_.active() + "/" + id); }
-    std::optional<Ticket> read_ticket(const std::string &id) const;
-    void start(QueuedJob job);
+    void start_next();
     void prepare_next();
+    double suspension_due() const;
+    void ask(Request request, Verb verb);
     void handle(const Message &message);
-    void handle_crash(const std::string &cause, ErrorCode code, bool is_to_blame);
-    Running take_running();
+    void conclude(const Message &message);
+    void handle_disk_trouble(RunningJob failed, const Json &details);
+    void handle_crash(const std::string &cause, ErrorCode code);
+    RunningJob take_running();
     void fail(Ticket ticket, const JobError &error);
     void publish(Ticket &ticket, const Json &result);
 
     const Spool &spool_;
     const Settings &settings_;
     const InputGate &gate_;
+    Backlog &backlog_;
+    Queue &queue_;
     WorkerKeeper &worker_;
     Reporter &reporter_;
-    Queue queue_;
-    std::optional<Running> running_;
+    std::optional<RunningJob> running_;
     std::string prepared_; // the job that the worker was last asked to load
-    double prepared_timeout_seconds_ = 0;
+    double oldest_overtaken_at_ = 0;
 };
 
 } // namespace jetsum

@@ -6,31 +6,43 @@
 #include "daemon/supervisor/log.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <utility>
 
 namespace jetsum {
 namespace {
 
-constexpr double check_interval_ms = 500;
+constexpr double heat_check_interval_ms = 500;
 constexpr double longest_disk_delay_ms = 60e3;
-constexpr double blind_try_factor = 8; // a quota or a remount shows no change in free space
+constexpr double blind_try_factor = 8; // a quota shows no change in free space
 constexpr double cooling_margin_celsius = 2;
 
 } // namespace
 
+void RoomWait::begin(const DiskSpace &space, uint64_t needed_bytes, double try_ms) {
+    const double delay = std::min(std::ldexp(disk_check_interval_ms, failures_), longest_disk_delay_ms);
+    failures_ = std::min(failures_ + 1, 100);
+    space_ = space;
+    needed_bytes_ = needed_bytes;
+    not_before_ = monotonic_milliseconds() + delay;
+    blind_try_at_ = monotonic_milliseconds() + blind_try_factor * std::max(delay, try_ms);
+}
+
+bool RoomWait::is_over(const DiskSpace &space) const {
+    const double now = monotonic_milliseconds();
+    const bool has_hope = space.free_bytes > space_.free_bytes || space.free_files > space_.free_files ||
+                          (space_.is_read_only && !space.is_read_only);
+    return now >= not_before_ && space.free_bytes >= needed_bytes_ && (has_hope || now >= blind_try_at_);
+}
+
 void DiskHold::begin(const JobError &error) {
-    const bool is_full = error.system_error() == ENOSPC || error.system_error() == EDQUOT;
-    reason_ = std::string(is_full ? "the disk is full: " : "the spool cannot be written: ") + error.what();
-    if (failures_ == 0) {
+    reason_ =
+        std::string(is_lack_of_room(error) ? "the disk is full: " : "the spool cannot be written: ") + error.what();
+    if (wait_.failures() == 0) {
         log(Level::error, "work is paused, and nothing is lost; " + reason_);
     }
-    const double delay = std::min(std::ldexp(check_interval_ms, failures_), longest_disk_delay_ms);
-    failures_ = std::min(failures_ + 1, 100);
-    space_ = disk_space(folder_);
-    next_check_ = monotonic_milliseconds() + delay;
-    give_up_waiting_at_ = monotonic_milliseconds() + blind_try_factor * delay;
+    wait_.begin(disk_space(folder_));
+    next_check_ = monotonic_milliseconds() + disk_check_interval_ms;
 }
 
 bool DiskHold::try_to_end() {
@@ -38,17 +50,21 @@ bool DiskHold::try_to_end() {
     if (reason_.empty() || now < next_check_) {
         return false;
     }
-    next_check_ = now + check_interval_ms;
-    const DiskSpace space = disk_space(folder_);
-    if (space.free_bytes <= space_.free_bytes && space.free_files <= space_.free_files && now < give_up_waiting_at_) {
+    next_check_ = now + disk_check_interval_ms;
+    if (!wait_.is_over(disk_space(folder_))) {
         return false;
     }
     reason_.clear();
     return true;
 }
 
+void DiskHold::end_soon() {
+    next_check_ = 0;
+    wait_.end_soon();
+}
+
 void DiskHold::note_success() {
-    if (reason_.empty() && std::exchange(failures_, 0) > 0) {
+    if (reason_.empty() && std::exchange(wait_, {}).failures() > 0) {
         log(Level::info, "the spool can be written again, and work goes on");
     }
 }
@@ -75,7 +91,7 @@ void HeatHold::update(std::optional<double> celsius, std::optional<double> limit
 }
 
 double HeatHold::next_due() const {
-    return reason_.empty() ? HUGE_VAL : monotonic_milliseconds() + check_interval_ms;
+    return reason_.empty() ? HUGE_VAL : monotonic_milliseconds() + heat_check_interval_ms;
 }
 
 } // namespace jetsum

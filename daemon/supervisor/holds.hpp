@@ -9,8 +9,27 @@
 
 namespace jetsum {
 
+constexpr double disk_check_interval_ms = 500;
+
 // Each try at a full disk may write a large output in vain and wear the card, so tries need a sign of hope, and grow
 // rarer until one succeeds.
+class RoomWait {
+public:
+    // `try_ms` is how long the failed try took.
+    void begin(const DiskSpace &space, uint64_t needed_bytes = 0, double try_ms = 0);
+    bool is_over(const DiskSpace &space) const;
+    void end_soon() { not_before_ = blind_try_at_ = 0; }
+
+    int failures() const { return failures_; }
+
+private:
+    DiskSpace space_;
+    uint64_t needed_bytes_ = 0;
+    int failures_ = 0;
+    double not_before_ = 0;
+    double blind_try_at_ = 0;
+};
+
 class DiskHold {
 public:
     explicit DiskHold(std::string folder) : folder_(std::move(folder)) {}
@@ -19,7 +38,7 @@ public:
 
     // True once, when it is time to try again.
     bool try_to_end();
-    void end_soon() { next_check_ = give_up_waiting_at_ = 0; }
+    void end_soon();
     void note_success();
 
     const std::string &reason() const { return reason_; } // "" unless work is held
@@ -28,10 +47,8 @@ public:
 private:
     std::string folder_;
     std::string reason_;
-    DiskSpace space_;
-    int failures_ = 0;
+    RoomWait wait_;
     double next_check_ = 0;
-    double give_up_waiting_at_ = 0;
 };
 
 class HeatHold {

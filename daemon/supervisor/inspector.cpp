@@ -3,8 +3,6 @@
 
 #include "daemon/common/clock.hpp"
 #include "daemon/common/text.hpp"
-#include "daemon/job/job.hpp"
-#include "daemon/selftest/child.hpp"
 #include "daemon/spool/folders.hpp"
 #include "daemon/spool/names.hpp"
 
@@ -17,8 +15,6 @@
 namespace jetsum {
 namespace {
 
-constexpr size_t largest_job_parsed_here = 32768;
-constexpr double parse_timeout_seconds = 10;
 constexpr size_t most_other_files = 256;
 
 uint64_t mix(uint64_t hash, int64_t value) {
@@ -49,25 +45,6 @@ Activity ask_kernel(int file) {
     }
     ::fcntl(file, F_SETLEASE, F_UNLCK);
     return Activity::closed;
-}
-
-// A job that cannot be parsed gives no priority and no inputs. A large one, or one that aliases may make large, is
-// parsed in a child, so that it costs the supervisor no memory.
-Json summarise_job(const std::string &text) {
-    const auto parse = [&] {
-        const Job job = parse_job(text, "", "");
-        Json inputs = Json::list();
-        for (const std::string &path : job.input_files) {
-            inputs.push(path);
-        }
-        return Json().set("priority", job.priority).set("inputs", inputs);
-    };
-    try {
-        const bool is_small = text.size() <= largest_job_parsed_here && text.find('&') == std::string::npos;
-        return is_small ? parse() : run_in_child(parse, parse_timeout_seconds);
-    } catch (const JobError &) {
-        return {};
-    }
 }
 
 } // namespace
@@ -151,21 +128,20 @@ void Inspector::examine_job(Findings &findings, Sightings &sightings) const {
             return;
         }
         if (sightings.job_fingerprint != fingerprint_of(status)) {
-            const bool is_too_long = static_cast<uint64_t>(status.st_size) > max_document_bytes;
-            const Json summary = is_too_long ? Json() : summarise_job(read_text(file.get(), max_document_bytes, shown));
-            sightings.job_fingerprint = fingerprint_of(status);
-            sightings.priority = static_cast<int>(summary["priority"].number());
-            sightings.inputs.clear();
-            for (const Json &path : summary["inputs"].items()) {
-                sightings.inputs.push_back(path.text());
+            std::optional<JobSummary> summary = summariser_.summarise(file.get(), fingerprint_of(status), shown);
+            if (!summary) {
+                findings.hold(Readiness::changing, "it is being parsed");
+                return;
             }
+            sightings.job_fingerprint = fingerprint_of(status);
+            sightings.summary = std::move(*summary);
         }
     } catch (const JobError &error) {
         note_refusal(findings, error, delivery.job_path, shown);
         return;
     }
-    delivery.priority = sightings.priority;
-    for (const std::string &path : sightings.inputs) {
+    delivery.priority = sightings.summary.priority;
+    for (const std::string &path : sightings.summary.inputs) {
         examine_input(findings, path);
     }
 }

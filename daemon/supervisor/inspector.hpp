@@ -7,6 +7,7 @@
 
 #include "daemon/config/settings.hpp"
 #include "daemon/spool/acceptance.hpp"
+#include "daemon/supervisor/job_summary.hpp"
 #include "daemon/supervisor/watcher.hpp"
 
 #include <sys/stat.h>
@@ -27,15 +28,15 @@ struct Verdict {
 struct Sightings {
     uint64_t fingerprint = 0;
     double unchanged_since = 0;
-    uint64_t job_fingerprint = 0; // of the job file that the next two came from
-    int priority = 0;
-    std::vector<std::string> inputs;
+    uint64_t job_fingerprint = 0; // of the job file that the summary came from
+    JobSummary summary;
 };
 
 class Inspector {
 public:
-    Inspector(const Spool &spool, const Settings &settings, const InputGate &gate, Watcher &watcher)
-        : incoming_(spool.incoming()), settings_(settings), gate_(gate), watcher_(watcher) {}
+    Inspector(const Spool &spool, const Settings &settings, const InputGate &gate, Watcher &watcher,
+              Summariser &summariser)
+        : incoming_(spool.incoming()), settings_(settings), gate_(gate), watcher_(watcher), summariser_(summariser) {}
 
     Verdict inspect(const std::string &entry, Sightings &sightings) const;
 
@@ -56,6 +57,7 @@ private:
     const Settings &settings_;
     const InputGate &gate_;
     Watcher &watcher_;
+    Summariser &summariser_;
 };
 
 } // namespace jetsum

@@ -5,6 +5,7 @@
 #include "daemon/common/text.hpp"
 #include "daemon/spool/folders.hpp"
 #include "daemon/spool/names.hpp"
+#include "daemon/spool/parcel.hpp"
 #include "daemon/supervisor/log.hpp"
 
 #include <algorithm>
@@ -15,6 +16,7 @@ namespace jetsum {
 namespace {
 
 constexpr size_t looks_per_turn = 256;
+constexpr double longest_turn_ms = 100;
 constexpr double shortest_look_interval_ms = 100;
 
 // Looks are rounded up to this, so that entries which arrived together are accepted together, and by priority.
@@ -27,8 +29,8 @@ int64_t change_time_ns(const struct stat &status) {
 } // namespace
 
 Intake::Intake(const Spool &spool, const Settings &settings, const InputGate &gate, Watcher &watcher)
-    : incoming_(spool.incoming()), settings_(settings), watcher_(watcher), inspector_(spool, settings, gate, watcher),
-      next_look_(HUGE_VAL) {}
+    : incoming_(spool.incoming()), settings_(settings), watcher_(watcher),
+      inspector_(spool, settings, gate, watcher, summariser_), next_look_(HUGE_VAL) {}
 
 void Intake::notice(const std::vector<std::string> &entries) {
     for (const std::string &entry : entries) {
@@ -38,18 +40,23 @@ void Intake::notice(const std::vector<std::string> &entries) {
     }
 }
 
-// Of entries whose arrival nobody saw, their change times are the only hint of the order.
+// Of entries whose arrival nobody saw, their change times are the only hint of the order. Those that were
+// returned came before them all, and their names sort as they arrived.
 void Intake::scan() {
     std::deque<std::pair<int64_t, std::string>> found;
     arrivals_.clear();
+    summariser_.attend();
     for_each_entry(incoming_, [&](const std::string &entry) {
         feed_watchdog();
+        if (remove_if_abandoned(incoming_, entry)) {
+            log(Level::info, "removed what an interrupted 'jetsum submit' left in incoming/");
+        }
         if (starts_with(entry, ".") || waiting_.count(entry) != 0) {
             return;
         }
         const std::optional<struct stat> status = status_of(incoming_ + "/" + entry);
         if (status && (S_ISDIR(status->st_mode) || is_job_file_name(entry))) {
-            found.emplace_back(change_time_ns(*status), entry);
+            found.emplace_back(original_entry(entry) == entry ? change_time_ns(*status) : 0, entry);
         }
     });
     std::sort(found.begin(), found.end());
@@ -81,13 +88,16 @@ void Intake::queue_due_entries(double now) {
     }
 }
 
-std::vector<Delivery> Intake::take_ready() {
+std::vector<Delivery> Intake::take_ready(size_t most) {
     const double now = monotonic_milliseconds();
     if (now >= next_look_) {
         queue_due_entries(now);
     }
     std::vector<Delivery> ready;
-    for (size_t looks = 0; looks < looks_per_turn && !arrivals_.empty(); ++looks) {
+    for (size_t looks = 0; looks < looks_per_turn && ready.size() < most && !arrivals_.empty(); ++looks) {
+        if (looks > 0 && monotonic_milliseconds() > now + longest_turn_ms) {
+            break;
+        }
         const std::string entry = std::move(arrivals_.front());
         arrivals_.pop_front();
         if (unexamined_from_scan_ > 0 && waiting_.count(entry) == 0) {
@@ -148,20 +158,15 @@ void Intake::keep_waiting(const std::string &entry, Waiting &waiting, const Verd
     }
 }
 
-std::optional<Delivery> Intake::take_by_id(const std::string &id) {
-    for (const std::string &entry : list_folder(incoming_)) {
-        if (preferred_id(entry, true) != id && preferred_id(entry, false) != id) {
-            continue;
-        }
-        Sightings sightings;
-        const Verdict verdict = inspector_.inspect(entry, sightings);
-        if (verdict.readiness < Readiness::unreadable && preferred_id(entry, verdict.delivery.is_folder) == id) {
-            waiting_.erase(entry);
-            watcher_.forget(entry);
-            return verdict.delivery;
-        }
+std::optional<Delivery> Intake::take(const std::string &entry) {
+    Sightings sightings;
+    const Verdict verdict = inspector_.inspect(entry, sightings);
+    if (verdict.readiness >= Readiness::unreadable) {
+        return std::nullopt;
     }
-    return std::nullopt;
+    waiting_.erase(entry);
+    watcher_.forget(entry);
+    return verdict.delivery;
 }
 
 void Intake::give_back(const Delivery &delivery, const JobError &refusal) {

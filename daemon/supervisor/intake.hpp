@@ -16,10 +16,10 @@ public:
     void scan();
 
     // Looks at a bounded number of entries, so that the caller stays responsive.
-    std::vector<Delivery> take_ready();
+    std::vector<Delivery> take_ready(size_t most);
 
-    // Whether or not it is whole. `id` is the one that it would get.
-    std::optional<Delivery> take_by_id(const std::string &id);
+    // Whether or not it is whole.
+    std::optional<Delivery> take(const std::string &entry);
 
     // A delivery that could not be moved. It is reported, and left alone until it or incoming/ changes.
     void give_back(const Delivery &delivery, const JobError &refusal);
@@ -55,6 +55,7 @@ private:
     std::string incoming_;
     const Settings &settings_;
     Watcher &watcher_;
+    Summariser summariser_;
     Inspector inspector_;
     std::deque<std::string> arrivals_; // to be looked at; a name alone, since a backlog may be long
     std::map<std::string, Waiting> waiting_;

@@ -1,40 +1,28 @@
-// jetsumd: serves a spool. The same program, run with a private argument, is its worker.
+// jetsumd: serves a spool. The same program, run with a private argument, is its worker or its scout.
 #include "daemon/common/arguments.hpp"
 #include "daemon/supervisor/log.hpp"
 #include "daemon/supervisor/supervisor.hpp"
+#include "daemon/worker/device_choice.hpp"
 #include "daemon/worker/worker.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <csignal>
 #include <cstdio>
 
 namespace jetsum {
 namespace {
 
-Spool open_spool(const std::string &path) {
+// With every link resolved, as far as it exists yet.
+std::string resolved(const std::string &path) {
     if (path.empty()) {
         throw UsageError("--spool needs a folder");
     }
-    try {
-        Spool(path).create();
-    } catch (const JobError &error) {
-        std::string advice;
-        if (error.system_error() == EROFS) {
-            advice = "; under systemd, put \"ReadWritePaths=" + path +
-                     "\" under \"[Service]\" in /etc/systemd/system/jetsumd.service.d/spool.conf";
-        } else if (error.system_error() == EACCES) {
-            advice = "; run jetsumd as the spool's owner, or name another folder with --spool";
-        }
-        throw JobError(error.code(), error.what() + advice);
+    std::string whole = real_path(path);
+    if (!whole.empty() || folder_of(path) == path) {
+        return whole.empty() ? path : whole;
     }
-    const std::optional<struct stat> active = status_of(Spool(path).active());
-    if (active && active->st_uid != ::geteuid()) {
-        log(Level::warning, "the spool belongs to user " + std::to_string(active->st_uid) +
-                                ", who may be unable to finish or delete what this jetsumd leaves in it");
-    }
-    return Spool(real_path(path));
+    const std::string parent = resolved(folder_of(path));
+    const std::string name = file_name_of(path);
+    return name.empty() || name == "." ? parent : (parent == "/" ? "" : parent) + "/" + name;
 }
 
 int serve(const Arguments &arguments) {
@@ -52,7 +40,7 @@ int serve(const Arguments &arguments) {
     const std::string settings_file = arguments.value("--config");
     const Settings settings = read_settings(settings_file);
     allow_journal(settings.use_journal);
-    Supervisor supervisor(loop, open_spool(arguments.value("--spool", settings.spool)), settings, settings_file);
+    Supervisor supervisor(loop, Spool(resolved(arguments.value("--spool", settings.spool))), settings, settings_file);
     return supervisor.run(arguments.has("--once"));
 }
 
@@ -60,12 +48,15 @@ int dispatch(const std::vector<std::string> &words) {
     if (words.size() == 2 && words.front() == worker_argument) {
         return run_worker(words.back());
     }
+    if (words.size() == 1 && words.front() == scout_argument) {
+        return is_gpu_usable() ? 0 : 1;
+    }
     const Command command = {
         "jetsumd",
         "",
         "run the jobs that are dropped in a spool",
         "Jobs go in the spool's incoming/, and results appear in done/ or failed/. The folders are made if need be.\n"
-        "SIGHUP reloads the settings. SIGTERM lets the job at hand finish, or puts it back in the queue.",
+        "SIGHUP reloads the settings. SIGTERM lets the job at hand finish, or saves what it can of it for later.",
         {{"--spool", "DIR", "the spool (default: the one in the settings, else /var/spool/jetsum)"},
          {"--config", "FILE", "the settings (default: /etc/jetsum/jetsumd.yaml, if it exists)"},
          {"--once", nullptr, "run the jobs that are there, then exit"},

@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 namespace jetsum {
@@ -12,7 +13,9 @@ namespace jetsum {
 struct QueuedJob {
     std::string id;
     uint64_t sequence = 0;
-    double arrived = 0; // on the monotonic clock; reported, but never used for order
+    double arrived = 0;           // on the monotonic clock; reported, but never used for order
+    unsigned fruitless_turns = 0; // in a row: it was suspended where it could not have been saved
+    bool gpu_was_sought = false;  // for its sake
 };
 
 // Highest priority first, then lowest sequence number. The oldest job ages by one each time that it is
@@ -24,9 +27,13 @@ public:
 
     void push(int priority, QueuedJob job);
 
-    // Both need a queue that is not empty.
+    // These need a queue that is not empty.
     const QueuedJob &next() const;
     QueuedJob pop();
+    std::pair<int, QueuedJob> pop_last(); // with its priority
+    int highest_priority() const { return levels_.begin()->first; }
+
+    bool has_overtaken_oldest() const { return overtaken_ > 0; }
 
     bool remove(const std::string &id);
     size_t size() const { return size_; }
@@ -39,7 +46,7 @@ private:
     QueuedJob take(Levels::iterator level, size_t index);
 
     Levels levels_;
-    std::map<uint64_t, int> priority_of_front_; // by the sequence number at the front of each level
+    std::set<std::pair<uint64_t, int>> fronts_; // the sequence number at the front of each level, and its priority
     size_t size_ = 0;
     unsigned overtake_limit_ = 32;
     unsigned overtaken_ = 0;

@@ -52,6 +52,9 @@ void Reporter::report(const std::string &id, const Json &result) {
         log(Level::warning, id + " failed (" + error["code"].text() + "): " + error["message"].text(),
             record.set("error", error["code"]));
     }
+    for (const Json &warning : result["warnings"].items()) {
+        log(Level::warning, id + ": " + warning.text(), Json().set("id", id));
+    }
 }
 
 void Reporter::report_kernel(Json record, const Json &result) {

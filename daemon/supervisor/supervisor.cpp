@@ -4,11 +4,13 @@
 #include "daemon/common/clock.hpp"
 #include "daemon/common/text.hpp"
 #include "daemon/supervisor/log.hpp"
+#include "daemon/supervisor/requests.hpp"
 
 #include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <csignal>
 
@@ -17,38 +19,42 @@ namespace {
 
 constexpr double blind_scan_interval_ms = 500; // where inotify cannot be relied on
 constexpr double rest_per_scan = 20;           // so that a backlog still takes linear time
-constexpr double status_interval_ms = 50;
+constexpr double rebuild_after_ms = 1000;      // so as not to get in the way of whoever is deleting or restoring
 constexpr double gathering_margin_ms = 100;
-constexpr size_t most_waiting_shown = 8;
 constexpr int most_failed_starts = 5; // with --once; a service keeps trying
 
 } // namespace
 
 Supervisor::Supervisor(EventLoop &loop, Spool spool, Settings settings, std::string settings_file)
     : loop_(loop), spool_(std::move(spool)), settings_(std::move(settings)), settings_file_(std::move(settings_file)),
-      status_file_(spool_), gate_(spool_, settings_.data_folders), sequence_(spool_), watcher_(spool_),
+      lock_(spool_), gate_(spool_, settings_.data_folders), watcher_(spool_),
       intake_(spool_, settings_, gate_, watcher_), reporter_(spool_, settings_),
-      worker_(spool_, settings_, loop_, status_file_.lock()), dispatcher_(spool_, settings_, gate_, worker_, reporter_),
-      sweeper_(spool_, settings_), disk_hold_(spool_.active()) {
+      worker_(spool_, settings_, loop_, lock_), backlog_(spool_),
+      dispatcher_(spool_, settings_, gate_, backlog_, worker_, reporter_), sweeper_(spool_, settings_),
+      disk_hold_(spool_.active()) {
     if (watcher_.descriptor() >= 0) {
         watcher_source_ = loop_.watch(watcher_.descriptor());
     }
 }
 
 int Supervisor::run(bool once) {
-    log(Level::info, format("version %s is serving %s", jetsum_version(), spool_.root().c_str()));
-    if (!watcher_.sees_everything()) {
-        log(Level::warning, "inotify cannot watch this spool, so it is scanned twice a second");
+    try {
+        take_spool();
+    } catch (const JobError &error) {
+        if (!is_disk_trouble(error)) {
+            throw;
+        }
+        disk_hold_.begin(error);
     }
+    log(Level::info, format("version %s is serving %s", jetsum_version(), spool_.root().c_str()));
     notify_service_manager("READY=1");
     while (true) {
         turn();
-        if (stop_by_ && !dispatcher_.is_running()) {
-            worker_.dismiss();
-            log(Level::info, format("stopped; jobs left in the queue: %zu", dispatcher_.queued()));
+        if (stop_by_ && !dispatcher_.is_running() && worker_.is_gone()) {
+            log(Level::info, format("stopped; jobs left in the queue: %zu", backlog_.size()));
             return 0;
         }
-        if (once && is_drained()) {
+        if (once && !stop_by_ && is_drained()) {
             return finish_draining();
         }
         publish_status();
@@ -60,23 +66,98 @@ int Supervisor::run(bool once) {
     }
 }
 
-// Whatever goes wrong with the spool, the cure is the same as after a crash: wait, then read it afresh.
+void Supervisor::take_spool() {
+    try {
+        lock_.take();
+    } catch (const JobError &error) {
+        std::string advice;
+        if (error.system_error() == EROFS) {
+            advice = "; if only systemd makes it so, put \"ReadWritePaths=" + spool_.root() +
+                     "\" under \"[Service]\" in /etc/systemd/system/jetsumd.service.d/spool.conf";
+        } else if (error.system_error() == EACCES) {
+            advice = "; run jetsumd as the spool's owner, or name another folder with --spool";
+        }
+        throw JobError(error.code(), error.what() + advice, error.system_error());
+    }
+    if (has_spool_) {
+        return;
+    }
+    worker_.kill(); // it lacks the locks
+    gate_ = InputGate(spool_, settings_.data_folders);
+    watcher_.watch_spool();
+    has_spool_ = true;
+    if (!watcher_.sees_everything()) {
+        log(Level::warning, "inotify cannot watch this spool, so it is scanned twice a second");
+    }
+    const std::optional<struct stat> active = status_of(spool_.active());
+    if (active && active->st_uid != ::geteuid()) {
+        log(Level::warning, "the spool belongs to user " + std::to_string(active->st_uid) +
+                                ", who may be unable to finish or delete what this jetsumd leaves in it");
+    }
+}
+
 void Supervisor::turn() {
     read_events();
+    if (has_spool_ && !lock_.is_intact()) {
+        note_loss_of_spool();
+    }
     try {
         dispatcher_.attend();
-        if (stop_by_ && monotonic_milliseconds() >= *stop_by_) {
-            dispatcher_.interrupt();
-        }
-        if (!stop_by_) {
+        if (stop_by_) {
+            wind_down();
+        } else {
             use_spool();
         }
     } catch (const JobError &error) {
-        disk_hold_.begin(error);
-        needs_recovery_ = true;
+        handle_trouble(error);
     }
     note_results();
-    sweeper_.attend();
+    if (has_spool_) {
+        sweeper_.attend();
+    }
+}
+
+// What now stands at the spool's path may be another daemon's, so nothing may touch it until it is locked again.
+void Supervisor::note_loss_of_spool() {
+    log(Level::warning, spool_.status_file() + " has been deleted or replaced, so the spool is read afresh");
+    dispatcher_.abandon();
+    sweeper_.stop();
+    disk_hold_.end_soon();
+    has_spool_ = false;
+    needs_recovery_ = true;
+}
+
+// Whatever goes wrong with the spool, the cure is the same as after a crash: read it afresh. That waits, unless the
+// cause is a missing folder or can be removed here.
+void Supervisor::handle_trouble(const JobError &error) {
+    const bool was_recovering = std::exchange(needs_recovery_, true);
+    if (!was_recovering && !is_disk_trouble(error) && !spool_.is_whole()) {
+        return;
+    }
+    try {
+        if (!was_recovering && is_lack_of_room(error)) {
+            backlog_.reload(*sequence_, dispatcher_.running_id());
+            if (backlog_.make_room(0, dispatcher_.is_running() ? 0 : 1)) {
+                return;
+            }
+        }
+    } catch (const JobError &) {
+        // The first error is the one to tell of.
+    }
+    disk_hold_.begin(error);
+}
+
+void Supervisor::wind_down() {
+    if (is_hurried_) {
+        dispatcher_.interrupt();
+    }
+    dispatcher_.wind_down(*stop_by_);
+    if (!dispatcher_.is_running()) {
+        worker_.retire();
+    }
+    if (!needs_recovery_ && (has_requests_ || has_unmet_requests_)) {
+        serve_requests();
+    }
 }
 
 void Supervisor::read_events() {
@@ -88,27 +169,27 @@ void Supervisor::read_events() {
     if (cues.needs_scan) {
         next_scan_ = 0;
     }
+    if (cues.folders_changed) {
+        next_scan_ = std::min(next_scan_, monotonic_milliseconds() + rebuild_after_ms);
+    }
 }
 
 void Supervisor::use_spool() {
-    const double now = monotonic_milliseconds();
-    if (worker_is_outdated_ && !dispatcher_.is_running()) {
-        worker_.dismiss();
-        worker_is_outdated_ = false;
-    }
-    worker_.ensure_started();
     // Cancelling the job that does not fit is one way to end a pause.
     if (has_requests_) {
         disk_hold_.end_soon();
     }
     if (!disk_hold_.reason().empty() && !disk_hold_.try_to_end()) {
+        keep_worker();
         return;
     }
-    const bool has_requests = std::exchange(has_requests_, false) || needs_recovery_ || now >= next_scan_;
-    if (std::exchange(needs_recovery_, false)) {
-        dispatcher_.reload_queue(sequence_);
-        next_scan_ = 0;
+    const double now = monotonic_milliseconds();
+    const bool has_requests =
+        std::exchange(has_requests_, false) || has_unmet_requests_ || needs_recovery_ || now >= next_scan_;
+    if (needs_recovery_) {
+        recover();
     }
+    keep_worker();
     // A routine scan waits for a lull, since it knows the order of arrival less well than the events do.
     if (now >= next_scan_ && (next_scan_ == 0 || intake_.next_due() > 0)) {
         scan();
@@ -116,14 +197,37 @@ void Supervisor::use_spool() {
     if (has_requests) {
         serve_requests();
     }
-    accept(intake_.take_ready());
+    backlog_.attend();
+    accept();
     start_jobs();
+}
+
+void Supervisor::recover() {
+    if (!has_spool_ || !spool_.is_whole()) {
+        take_spool();
+    }
+    sequence_.emplace(spool_, feed_watchdog);
+    backlog_.reload(*sequence_, dispatcher_.running_id());
+    needs_recovery_ = false;
+    next_scan_ = 0;
+}
+
+// A long job that began on the CPU moves to a GPU that has come since, by way of its checkpoint.
+void Supervisor::keep_worker() {
+    worker_.ensure_started();
+    if (worker_.has_missed_gpu()) {
+        dispatcher_.suspend();
+    }
+    if ((worker_is_outdated_ || worker_.has_missed_gpu()) && !dispatcher_.is_running()) {
+        worker_.retire();
+        worker_is_outdated_ = false;
+    }
 }
 
 void Supervisor::scan() {
     const double started = monotonic_milliseconds();
-    if (!exists(spool_.incoming()) || !exists(spool_.control())) {
-        spool_.create();
+    if (!spool_.is_whole()) {
+        take_spool();
     }
     watcher_.watch_spool();
     intake_.scan();
@@ -134,11 +238,21 @@ void Supervisor::scan() {
     next_scan_ = finished + std::max(usual, rest_per_scan * (finished - started));
 }
 
-void Supervisor::accept(const std::vector<Delivery> &deliveries) {
+void Supervisor::accept() {
+    lacks_room_for_tickets_ = false;
+    if (intake_.next_due() > monotonic_milliseconds()) {
+        if (backlog_.queue().empty() && !dispatcher_.is_running()) {
+            backlog_.end_rationing();
+        }
+        return;
+    }
+    const size_t room = backlog_.room_for_tickets(dispatcher_.is_running());
+    lacks_room_for_tickets_ = room == 0;
+    const std::vector<Delivery> deliveries = intake_.take_ready(room);
     if (deliveries.empty()) {
         return;
     }
-    for (const Acceptance &job : accept_deliveries(spool_, gate_, sequence_, deliveries, feed_watchdog)) {
+    for (const Acceptance &job : accept_deliveries(spool_, gate_, *sequence_, deliveries, feed_watchdog)) {
         if (job.refusal) {
             intake_.give_back(job.delivery, *job.refusal);
             continue;
@@ -149,36 +263,13 @@ void Supervisor::accept(const std::vector<Delivery> &deliveries) {
                     job.set_aside_as + " until its owner deletes it; 'chmod g+w' before delivery avoids that",
                 Json().set("id", job.id));
         }
-        dispatcher_.enqueue(job);
+        backlog_.queue().push(job.delivery.priority, {job.id, job.serial.sequence, monotonic_milliseconds()});
     }
 }
 
-// A request is removed only once it has been met, so a crash cannot lose it.
 void Supervisor::serve_requests() {
-    for (const std::string &request : list_folder(spool_.control())) {
-        const std::string kind = extension_of(request);
-        if (starts_with(request, ".") || (kind != cancel_extension && kind != withdraw_extension)) {
-            continue;
-        }
-        if (kind == cancel_extension) {
-            dispatcher_.cancel(stem_of(request));
-        } else {
-            withdraw(stem_of(request));
-        }
-        remove_tree(spool_.control() + "/" + request);
-        sync_path(spool_.control()); // or it might come back, and stop a later job of that name
-    }
-}
-
-void Supervisor::withdraw(const std::string &name) {
-    const std::optional<Delivery> delivery = intake_.take_by_id(name);
-    if (!delivery) {
-        return;
-    }
-    const Acceptance job = accept_deliveries(spool_, gate_, sequence_, {*delivery}, feed_watchdog).front();
-    if (!job.refusal) {
-        dispatcher_.cancel(job.id);
-    }
+    has_requests_ = false;
+    has_unmet_requests_ = !RequestDesk{spool_, gate_, *sequence_, intake_, dispatcher_}.serve_all();
 }
 
 void Supervisor::start_jobs() {
@@ -187,7 +278,7 @@ void Supervisor::start_jobs() {
     }
     if (!dispatcher_.is_running()) {
         const bool is_needed =
-            settings_.temperature_limit && (dispatcher_.queued() > 0 || !heat_hold_.reason().empty());
+            settings_.temperature_limit && (!backlog_.queue().empty() || !heat_hold_.reason().empty());
         const Json &celsius = is_needed ? reporter_.readings()["temperature_c"] : Json();
         heat_hold_.update(celsius.is_null() ? std::nullopt : std::optional<double>(celsius.number()),
                           settings_.temperature_limit);
@@ -208,6 +299,7 @@ bool Supervisor::is_gathering() {
         const bool is_overdue = now > gathering_since_ + settings_.settle_seconds * 1e3 + gathering_margin_ms;
         has_gathered_ = is_overdue || !intake_.expects_more(Readiness::changing);
     }
+    has_gathered_ = has_gathered_ || lacks_room_for_tickets_;
     return !has_gathered_;
 }
 
@@ -224,7 +316,9 @@ void Supervisor::handle_signal(int signal) {
         reload();
     } else if (signal == SIGTERM || signal == SIGINT) {
         notify_service_manager("STOPPING=1");
-        stop_by_ = monotonic_milliseconds() + (stop_by_ ? 0 : settings_.stop_seconds * 1e3);
+        is_hurried_ = stop_by_.has_value();
+        stop_by_ = stop_by_.value_or(monotonic_milliseconds() + settings_.stop_seconds * 1e3);
+        worker_.send({Verb::stop, "", {}});
     }
 }
 
@@ -247,6 +341,8 @@ void Supervisor::reload() {
     reporter_.find_sensors_again();
     sweeper_.note_change();
     disk_hold_.end_soon();
+    backlog_.try_shelved_soon();
+    worker_.look_for_gpu();
     next_scan_ = 0;
     log(Level::info, "the settings were reloaded");
 }
@@ -260,79 +356,46 @@ bool Supervisor::is_drained() const {
         return true;
     }
     const bool is_patient = monotonic_milliseconds() < gathering_since_ + settings_.patience_seconds * 1e3;
-    return dispatcher_.queued() == 0 && !intake_.expects_more(is_patient ? Readiness::open : Readiness::missing_input);
+    return !needs_recovery_ && backlog_.queue().empty() &&
+           !intake_.expects_more(is_patient ? Readiness::open : Readiness::missing_input);
 }
 
 int Supervisor::finish_draining() {
     worker_.dismiss();
-    sweeper_.sweep_and_wait();
+    if (has_spool_) {
+        sweeper_.sweep_and_wait();
+    }
     const Json left = intake_.describe_waiting(most_waiting_shown);
     for (const Json &waiting : left.items()) {
         log(Level::warning, waiting["entry"].text() + " is left in incoming/: " + waiting["reason"].text());
     }
-    return disk_hold_.reason().empty() && dispatcher_.queued() == 0 ? 0 : 1;
+    return disk_hold_.reason().empty() && backlog_.size() == 0 ? 0 : 1;
 }
 
 double Supervisor::next_due() const {
-    double due = std::min(dispatcher_.deadline(), sweeper_.next_due());
+    double due = std::min(dispatcher_.deadline(), has_spool_ ? sweeper_.next_due() : HUGE_VAL);
     if (status_is_stale_) {
         due = std::min(due, status_written_at_ + status_interval_ms);
     }
     if (stop_by_) {
-        return std::min(due, *stop_by_);
+        const bool is_waiting = dispatcher_.is_running() && !dispatcher_.has_asked_to_end();
+        return std::min({due, is_waiting ? *stop_by_ : HUGE_VAL, worker_.retirement_due()});
     }
     due = std::min(due, worker_.next_due());
     if (!disk_hold_.reason().empty()) {
         return std::min(due, disk_hold_.next_due());
+    }
+    if (needs_recovery_) {
+        return 0;
     }
     if (!has_gathered_) {
         due = std::min(due, monotonic_milliseconds() + gathering_margin_ms);
     } else if (heat_hold_.reason().empty()) {
         due = std::min(due, dispatcher_.dispatch_due());
     }
-    return std::min({due, next_scan_, intake_.next_due(), heat_hold_.next_due()});
-}
-
-const std::string &Supervisor::hold_reason() const {
-    return disk_hold_.reason().empty() ? heat_hold_.reason() : disk_hold_.reason();
-}
-
-std::string Supervisor::state() const {
-    if (stop_by_) {
-        return "stopping";
-    }
-    if (!hold_reason().empty()) {
-        return "paused";
-    }
-    if (dispatcher_.is_running()) {
-        return "running";
-    }
-    return worker_.is_ready() && has_gathered_ ? "idle" : "starting";
-}
-
-void Supervisor::publish_status() {
-    const double now = monotonic_milliseconds();
-    status_is_stale_ = now < status_written_at_ + status_interval_ms;
-    if (status_is_stale_) {
-        return;
-    }
-    status_written_at_ = now;
-    const Json running = dispatcher_.describe_running();
-    Json status = Json().set("state", state()).set("reason", hold_reason());
-    status.set("pid", ::getpid()).set("worker_pid", worker_.pid()).set("version", jetsum_version());
-    status.set("device", worker_.device()["device"]).set("note", worker_.device()["note"].text());
-    status.set("running", running).set("waiting", intake_.describe_waiting(most_waiting_shown));
-    if (!status_file_.write(status)) {
-        status_file_.write(status.set("waiting", intake_.describe_waiting(1)));
-    }
-
-    std::string line = state() + (running.is_null() ? "" : " " + running["id"].text());
-    line += hold_reason().empty() ? "" : ": " + hold_reason();
-    line += "; " + std::to_string(dispatcher_.queued()) + " queued, " + std::to_string(reporter_.succeeded()) +
-            " done, " + std::to_string(reporter_.failed()) + " failed";
-    if (std::exchange(status_line_, line) != line) {
-        notify_service_manager("STATUS=" + printable(line));
-    }
+    const double intake_due = lacks_room_for_tickets_ ? monotonic_milliseconds() + disk_check_interval_ms
+                                                      : std::min(next_scan_, intake_.next_due());
+    return std::min({due, intake_due, backlog_.next_due(), heat_hold_.next_due()});
 }
 
 } // namespace jetsum

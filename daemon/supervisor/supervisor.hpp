@@ -2,7 +2,7 @@
 // things, does what is due, and sleeps until something happens or the next thing falls due.
 #pragma once
 
-#include "daemon/spool/status_file.hpp"
+#include "daemon/spool/lock.hpp"
 #include "daemon/supervisor/dispatcher.hpp"
 #include "daemon/supervisor/holds.hpp"
 #include "daemon/supervisor/intake.hpp"
@@ -12,20 +12,26 @@ namespace jetsum {
 
 class Supervisor {
 public:
-    // The spool must exist. `settings_file` is read again on SIGHUP. Throws if another daemon serves the spool.
+    // `settings_file` is read again on SIGHUP.
     Supervisor(EventLoop &loop, Spool spool, Settings settings, std::string settings_file);
 
-    // Returns the exit status: after SIGTERM or, with `once`, when there is nothing left to do.
+    // Returns the exit status: after SIGTERM or, with `once`, when there is nothing left to do. Throws if another
+    // daemon serves the spool, or if it cannot be used at the start for a reason that is not the disk's.
     int run(bool once);
 
 private:
+    void take_spool();
     void turn();
+    void note_loss_of_spool();
+    void handle_trouble(const JobError &error);
     void use_spool();
+    void recover();
+    void keep_worker();
+    void wind_down();
     void read_events();
     void scan();
-    void accept(const std::vector<Delivery> &deliveries);
+    void accept();
     void serve_requests();
-    void withdraw(const std::string &name);
     void start_jobs();
     void note_results();
     void handle_signal(int signal);
@@ -35,7 +41,10 @@ private:
     int finish_draining();
     double next_due() const;
 
-    const std::string &hold_reason() const;
+    // In supervisor_status.cpp.
+    static constexpr double status_interval_ms = 50;
+    static constexpr size_t most_waiting_shown = 8;
+    std::string hold_reason() const;
     std::string state() const;
     void publish_status();
 
@@ -43,26 +52,31 @@ private:
     Spool spool_;
     Settings settings_;
     std::string settings_file_;
-    StatusFile status_file_;
+    SpoolLock lock_;
     InputGate gate_;
-    SequenceNumbers sequence_;
+    std::optional<SequenceNumbers> sequence_;
     Watcher watcher_;
     EventSource watcher_source_;
     Intake intake_;
     Reporter reporter_;
     WorkerKeeper worker_;
+    Backlog backlog_;
     Dispatcher dispatcher_;
     Sweeper sweeper_;
     DiskHold disk_hold_;
     HeatHold heat_hold_;
 
+    bool has_spool_ = false;
     bool needs_recovery_ = true;
     bool has_requests_ = true;
+    bool has_unmet_requests_ = false;
+    bool lacks_room_for_tickets_ = false;
     bool worker_is_outdated_ = false;
     bool has_gathered_ = false;
     double gathering_since_ = 0; // when every entry of the first scan had been looked at once
     double next_scan_ = 0;
     std::optional<double> stop_by_;
+    bool is_hurried_ = false; // by a second signal
     uint64_t results_seen_ = 0;
     double status_written_at_ = 0;
     bool status_is_stale_ = true;

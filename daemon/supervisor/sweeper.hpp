@@ -17,6 +17,8 @@ public:
     void attend();
     double next_due() const;
 
+    void stop() { child_.reset(); }
+
     // Here and now, for a daemon that is about to exit.
     void sweep_and_wait();
 

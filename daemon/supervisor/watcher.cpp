@@ -1,4 +1,4 @@
-// inotify on incoming/ and control/.
+// inotify on the spool's folder, incoming/ and control/.
 #include "daemon/supervisor/watcher.hpp"
 
 #include "daemon/common/clock.hpp"
@@ -35,11 +35,11 @@ bool is_on_remote_file_system(int file) {
 }
 
 Watcher::Watcher(const Spool &spool)
-    : incoming_(spool.incoming()), control_(spool.control()), inotify_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
-    watch_spool();
-}
+    : root_(spool.root()), incoming_(spool.incoming()), control_(spool.control()),
+      inotify_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
 
 void Watcher::watch_spool() {
+    root_watch_ = ::inotify_add_watch(inotify_.get(), root_.c_str(), departure_events | IN_MOVED_TO | IN_MOVE_SELF);
     incoming_watch_ = ::inotify_add_watch(inotify_.get(), incoming_.c_str(), watched_events);
     control_watch_ = ::inotify_add_watch(inotify_.get(), control_.c_str(), IN_CREATE | IN_MOVED_TO);
     sees_everything_ = incoming_watch_ >= 0 && control_watch_ >= 0 &&
@@ -73,6 +73,7 @@ void Watcher::note_event(const inotify_event &event, Cues &cues) {
     if ((event.mask & IN_IGNORED) != 0 && (event.wd == incoming_watch_ || event.wd == control_watch_)) {
         cues.needs_scan = true;
     }
+    cues.folders_changed = cues.folders_changed || event.wd == root_watch_;
     cues.control = cues.control || event.wd == control_watch_;
     const auto folder = folder_of_watch_.find(event.wd);
     const bool is_in_folder = folder != folder_of_watch_.end();

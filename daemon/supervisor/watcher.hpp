@@ -1,5 +1,5 @@
-// inotify on incoming/ and control/. It is only a cue to look, and a witness to how a file got there: the periodic
-// scan finds everything without it.
+// inotify on the spool's folder, incoming/ and control/. It is only a cue to look, and a witness to how a file got
+// there: the periodic scan finds everything without it.
 #pragma once
 
 #include "daemon/common/file.hpp"
@@ -23,7 +23,8 @@ enum class Activity {
 struct Cues {
     std::vector<std::string> entries; // of incoming/, in the order of their events
     bool control = false;
-    bool needs_scan = false; // events were lost, or a watched folder was deleted
+    bool folders_changed = false; // the spool, or one of its folders, may have been deleted or replaced
+    bool needs_scan = false;      // events were lost, or a watched folder was deleted
 };
 
 class Watcher {
@@ -35,7 +36,7 @@ public:
     // False on a network or FUSE file system, where others' writes raise no events, and if inotify has run out.
     bool sees_everything() const { return sees_everything_; }
 
-    // Again, in case a folder has been made anew.
+    // At first, and again in case a folder has been made anew.
     void watch_spool();
 
     Cues read_events();
@@ -62,9 +63,11 @@ private:
     void note_event(const inotify_event &event, Cues &cues);
     void note_activity(const std::string &path, const inotify_event &event);
 
+    std::string root_;
     std::string incoming_;
     std::string control_;
     FileDescriptor inotify_;
+    int root_watch_ = -1;
     int incoming_watch_ = -1;
     int control_watch_ = -1;
     bool sees_everything_ = false;

@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstdlib>
 
@@ -24,7 +23,7 @@ void offer_to_out_of_memory_killer() {
     }
 }
 
-int become_worker(const std::string &spool_root, int socket, int lock) {
+int become_worker(const std::string &spool_root, int socket, const std::array<int, 2> &locks) {
     // A terminal or a service manager may signal the whole group, but the supervisor decides when a job stops.
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
         std::signal(signal, SIG_IGN);
@@ -37,10 +36,11 @@ int become_worker(const std::string &spool_root, int socket, int lock) {
     }
     offer_to_out_of_memory_killer();
 
-    // By way of higher numbers, since either may now have the number that the other needs.
-    const int moved_socket = ::fcntl(socket, F_DUPFD_CLOEXEC, worker_lock_descriptor + 1);
-    const int moved_lock = ::fcntl(lock, F_DUPFD_CLOEXEC, worker_lock_descriptor + 1);
-    if (::dup2(moved_socket, worker_channel_descriptor) >= 0 && ::dup2(moved_lock, worker_lock_descriptor) >= 0) {
+    // By way of higher numbers, since any of them may now have the one that the channel needs.
+    for (const int lock : locks) {
+        ::fcntl(lock, F_DUPFD, worker_channel_descriptor + 1);
+    }
+    if (::dup2(::fcntl(socket, F_DUPFD_CLOEXEC, worker_channel_descriptor + 1), worker_channel_descriptor) >= 0) {
         // This very program, even if an upgrade has replaced its file.
         ::execl("/proc/self/exe", "jetsumd", worker_argument, spool_root.c_str(), nullptr);
     }
@@ -57,9 +57,9 @@ WorkerProcess::Sockets WorkerProcess::make_sockets() {
     return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
-WorkerProcess::WorkerProcess(const std::string &spool_root, int lock, Sockets sockets)
+WorkerProcess::WorkerProcess(const std::string &spool_root, const std::array<int, 2> &locks, Sockets sockets)
     : channel_(std::move(sockets.first)),
-      process_([&] { return become_worker(spool_root, sockets.second.get(), lock); }) {}
+      process_([&] { return become_worker(spool_root, sockets.second.get(), locks); }) {}
 
 void WorkerProcess::dismiss() {
     channel_.stop_sending();

@@ -4,14 +4,16 @@
 #include "daemon/supervisor/child_process.hpp"
 #include "daemon/worker/channel.hpp"
 
+#include <array>
 #include <utility>
 
 namespace jetsum {
 
 class WorkerProcess {
 public:
-    // `lock` is the spool's, which the worker keeps open.
-    WorkerProcess(const std::string &spool_root, int lock) : WorkerProcess(spool_root, lock, make_sockets()) {}
+    // `locks` are the spool's, which the worker keeps open.
+    WorkerProcess(const std::string &spool_root, const std::array<int, 2> &locks)
+        : WorkerProcess(spool_root, locks, make_sockets()) {}
 
     const Channel &channel() const { return channel_; }
     pid_t pid() const { return process_.pid(); }
@@ -26,7 +28,7 @@ private:
     using Sockets = std::pair<FileDescriptor, FileDescriptor>;
 
     static Sockets make_sockets();
-    WorkerProcess(const std::string &spool_root, int lock, Sockets sockets);
+    WorkerProcess(const std::string &spool_root, const std::array<int, 2> &locks, Sockets sockets);
 
     Channel channel_;
     ChildProcess process_;

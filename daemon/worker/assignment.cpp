@@ -2,6 +2,7 @@
 #include "daemon/worker/assignment.hpp"
 
 #include "daemon/common/clock.hpp"
+#include "daemon/common/number_text.hpp"
 #include "daemon/spool/folders.hpp"
 
 #include <fcntl.h>
@@ -11,7 +12,7 @@
 namespace jetsum {
 namespace {
 
-constexpr double progress_interval_ms = 200;
+constexpr std::chrono::milliseconds short_wait{2};
 constexpr uint64_t large_job_bytes = uint64_t{16} << 20;
 
 // An idle worker should not sit on memory that the board's other programs could use.
@@ -20,86 +21,144 @@ void release_memory(jetsum_context *context) {
     ::malloc_trim(0);
 }
 
-const char *phase_name(Phase phase) {
-    if (phase == Phase::loading) {
-        return "loading";
-    }
-    return phase == Phase::computing ? "computing" : "writing";
-}
-
 } // namespace
 
-Assignment::Assignment(const WorkerSetup &setup, std::string id, jetsum_context *context, uint64_t memory_limit,
-                       std::function<uint64_t()> spare_memory)
-    : setup_(setup), id_(std::move(id)), progress_sent_at_(monotonic_milliseconds()) {
+Assignment::Assignment(const WorkerSetup &setup, std::string id, uint64_t sequence, jetsum_context *context,
+                       MemoryShare memory)
+    : setup_(setup), id_(std::move(id)), sequence_(sequence), memory_(std::move(memory)), overseer_(setup, id_, turn_) {
     run_settings_.context = context;
-    run_settings_.memory_limit = memory_limit;
+    run_settings_.memory_limit = memory_.limit;
     run_settings_.open_input = [this](const std::string &path) { return open_input(path); };
-    run_settings_.progress = [this](Phase phase, double fraction) { return report_progress(phase, fraction); };
-    thread_ = std::thread([this, spare = std::move(spare_memory)] { work(spare); });
+    run_settings_.progress = [this](Phase phase, double fraction) { return overseer_.note_progress(phase, fraction); };
+    run_settings_.overseer = &overseer_;
+    thread_ = std::thread([this] { work(); });
 }
 
 Assignment::~Assignment() {
-    if (!started_) {
-        dropped_ = true;
-        decided_.set_value();
-    }
+    turn_.ask(Wish::drop);
     thread_.join();
 }
 
-void Assignment::start(double queue_ms) {
-    queue_ms_ = queue_ms;
-    started_ = true;
-    decided_.set_value();
+bool Assignment::start(double queue_ms, bool gpu_was_sought) {
+    if (turn_.wish() == Wish::wait) {
+        queue_ms_ = queue_ms;
+        gpu_was_sought_ = gpu_was_sought;
+        was_started_ = true;
+    }
+    if (!turn_.ask(Wish::go)) {
+        return false;
+    }
+    send_deadline();
+    return true;
 }
 
-void Assignment::work(const std::function<uint64_t()> &spare_memory) {
-    load(spare_memory);
-    loaded_.set_value(run_ ? run_->memory_needed() : 0);
-    decided_.get_future().wait();
-    if (dropped_) {
-        return;
+// The runner keeps the timeout too, but only the supervisor can stop a read or a kernel that hangs.
+void Assignment::send_deadline() const {
+    if (timeout_seconds_ > 0 && was_started_) {
+        setup_.channel.send({Verb::deadline, id_, Json().set("seconds", timeout_seconds_.load())});
     }
-    if (spare_memory && (refusal_ || run_->error())) {
-        load(nullptr); // the job before it may have been the cause
-    }
+}
 
-    JobResult result = refusal_ ? failed_result(ticket_ ? ticket_->name() : id_, *refusal_) : run_->finish();
-    const bool was_large = run_ && run_->memory_needed() >= large_job_bytes;
-    run_.reset();
-    if (was_large) {
-        release_memory(run_settings_.context);
+bool Assignment::ends_within(double milliseconds) const {
+    const auto wait = std::chrono::milliseconds(static_cast<int>(milliseconds));
+    return has_ended_.wait_for(wait) == std::future_status::ready;
+}
+
+void Assignment::work() {
+    if (memory_.spare) {
+        load_ahead();
     }
-    const Message outcome = conclude(std::move(result));
+    turn_.wait_for_start();
+    const std::optional<Message> outcome = was_started_ ? std::optional<Message>(run()) : std::nullopt;
+    run_.reset();
     delivered_inputs_.clear();
     folder_.reset();
-    setup_.channel.send(outcome);
+    memory_held_ = 0;
+    ended_.set_value();
+    if (outcome && !turn_.is_suspended()) {
+        setup_.channel.send(*outcome);
+    }
 }
 
-void Assignment::load(const std::function<uint64_t()> &spare_memory) {
-    run_.reset();
-    refusal_.reset();
-    try {
-        open();
-        // The runner keeps the timeout too, but only the supervisor can stop a read or a kernel that hangs.
-        if (timeout_seconds_ > 0) {
-            setup_.channel.send({Verb::deadline, id_, Json().set("seconds", timeout_seconds_)});
+void Assignment::load_ahead() {
+    open();
+    while (turn_.wish() == Wish::wait && memory_.load_after.wait_for(short_wait) != std::future_status::ready) {
+    }
+    if (run_ && turn_.wish() == Wish::wait) {
+        const uint64_t spare = memory_.spare();
+        run_->load(0);
+        memory_held_ = run_->memory_needed() <= spare ? run_->memory_needed() : 0;
+        run_->load(spare);
+    }
+}
+
+void Assignment::load() {
+    if (!run_ || run_->error()) {
+        open(); // again, since the job before it may have been the cause
+    }
+    if (run_) {
+        run_->load(0);
+        const uint64_t needed = run_->error() ? 0 : run_->memory_needed();
+        while (!memory_.make_room(needed) && !turn_.is_ending()) {
+            overseer_.report_wait();
+            std::this_thread::sleep_for(short_wait);
         }
-        run_->load(spare_memory ? spare_memory() : UINT64_MAX);
+        memory_held_ = needed;
+        run_->load();
+    }
+    loaded_.set_value();
+}
+
+Message Assignment::run() {
+    load();
+    if (lacks_gpu_ && !gpu_was_sought_) {
+        return {Verb::needs_gpu, id_, {}};
+    }
+    try {
+        if (ticket_) {
+            ticket_->discard_outputs();
+        }
+    } catch (const JobError &error) {
+        return disk_trouble(error, 0);
+    }
+    JobResult result = run_ ? run_->finish() : failed_result(ticket_ ? ticket_->name() : id_, *refusal_);
+    run_.reset();
+    if (memory_held_ >= large_job_bytes) {
+        release_memory(run_settings_.context);
+    }
+    if (turn_.wish() == Wish::drop || (result.error && result.error->code() == ErrorCode::cancelled)) {
+        return {Verb::stopped, id_, {}};
+    }
+    return conclude(std::move(result));
+}
+
+void Assignment::open() {
+    run_.reset();
+    delivered_inputs_.clear();
+    try {
+        const double started = monotonic_milliseconds();
+        ticket_.emplace(setup_.spool.active() + "/" + id_);
+        folder_ = open_file(AT_FDCWD, ticket_->folder(), O_RDONLY | O_DIRECTORY);
+        run_settings_.output_folder = folder_.get();
+
+        const std::string path = ticket_->job_path();
+        const std::string text = read_text(setup_.gate.open_job(path).get(), max_document_bytes, file_name_of(path));
+        Job job = parse_job(text, file_name_of(path), ticket_->name());
+        apply_settings(job);
+        run_settings_.parse_ms = monotonic_milliseconds() - started;
+        run_.emplace(std::move(job), run_settings_);
+        overseer_.watch(*run_, sequence_, text, ticket_->was_cut_short());
+        send_deadline();
     } catch (const std::exception &) {
         refusal_ = current_error();
     }
 }
 
-void Assignment::open() {
-    ticket_.emplace(setup_.spool.active() + "/" + id_);
-    folder_ = open_file(AT_FDCWD, ticket_->folder(), O_RDONLY | O_DIRECTORY);
-    run_settings_.output_folder = folder_.get();
-
-    Job job = read_job();
+void Assignment::apply_settings(Job &job) {
     if (setup_.device.backend != JETSUM_BACKEND_AUTO) {
         job.backend = setup_.device.backend;
     }
+    lacks_gpu_ = job.backend == JETSUM_BACKEND_GPU && !setup_.device.has_gpu;
     if (setup_.device.gpu_is_broken && job.backend == JETSUM_BACKEND_GPU) {
         throw JobError(ErrorCode::no_gpu, job.file_name + ": " + setup_.device.note);
     }
@@ -111,57 +170,49 @@ void Assignment::open() {
         job.timeout_seconds = longest;
     }
     timeout_seconds_ = job.timeout_seconds;
-    run_.emplace(std::move(job), run_settings_);
-}
-
-Job Assignment::read_job() const {
-    const std::string path = ticket_->job_path();
-    const std::string file_name = file_name_of(path);
-    const std::string text = read_text(setup_.gate.open_job(path).get(), max_document_bytes, file_name);
-    return parse_job(text, file_name, ticket_->name());
 }
 
 FileDescriptor Assignment::open_input(const std::string &path) {
     const std::string folder = ticket_->input_folder();
     const std::string location = setup_.gate.locate(folder, path);
     FileDescriptor file = setup_.gate.open_input(location, path);
+    overseer_.note_input(file.get());
     if (is_within(location, folder)) {
         delivered_inputs_.emplace_back(::fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
     }
     return file;
 }
 
-bool Assignment::report_progress(Phase phase, double fraction) {
-    const double now = monotonic_milliseconds();
-    if (started_ && now - progress_sent_at_ >= progress_interval_ms) {
-        progress_sent_at_ = now;
-        setup_.channel.send({Verb::progress, id_, Json().set("phase", phase_name(phase)).set("fraction", fraction)});
-    }
-    return !dropped_;
-}
-
-// No amount of waiting makes room for an output that is larger than the disk.
-bool Assignment::awaits_disk_space(const JobResult &result) const {
-    const uint64_t disk_bytes = disk_space(setup_.spool.active()).total_bytes;
-    return is_disk_trouble(*result.error) && (disk_bytes == 0 || result.sizes.output_bytes < disk_bytes);
+Message Assignment::disk_trouble(const JobError &error, uint64_t needed_bytes) {
+    needed_bytes -= is_lack_of_room(error) ? std::min(needed_bytes, overseer_.shrink_checkpoint()) : 0;
+    Json body = Json().set("message", error.what()).set("errno", error.system_error());
+    return {Verb::disk_trouble, id_, body.set("needed_bytes", needed_bytes)};
 }
 
 Message Assignment::conclude(JobResult result) {
     if (result.error && result.error->code() == ErrorCode::device_lost) {
         return {Verb::gpu_fault, id_, Json().set("message", result.error->what())};
     }
-    try {
-        if (result.error && (!ticket_ || awaits_disk_space(result))) {
-            throw JobError(*result.error);
+    if (result.error && (!ticket_ || is_disk_trouble(*result.error))) {
+        // No amount of waiting makes room for an output that is larger than the disk.
+        const uint64_t needed = result.sizes.output_bytes;
+        const uint64_t disk_bytes = disk_space(setup_.spool.active()).total_bytes;
+        if (needed < disk_bytes) {
+            return disk_trouble(*result.error, needed);
         }
+        remove_tree(setup_.spool.checkpoint(id_));
+        result.error = JobError(ErrorCode::io_error, std::string(result.error->what()) + "; the job's files need " +
+                                                         format_bytes(needed) + " or more, and the whole disk holds " +
+                                                         format_bytes(disk_bytes));
+    }
+    try {
         result.timing.queue_ms = queue_ms_;
         for (const FileDescriptor &input : delivered_inputs_) {
             sync_file(input.get(), "an input of " + id_); // they are part of the result
         }
         ticket_->write_result(result.to_json(), result.files, setup_.gate);
     } catch (const std::exception &) {
-        const JobError error = current_error();
-        return {Verb::disk_trouble, id_, Json().set("message", error.what()).set("errno", error.system_error())};
+        return disk_trouble(current_error(), 0);
     }
     result.values = Json();
     return {Verb::finished, id_, Json().set("result", result.to_json()).set("gpu_lost", result.gpu_lost)};

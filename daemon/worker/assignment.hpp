@@ -1,72 +1,86 @@
-// One job in the worker, on a thread of its own: it loads at once, and computes when it is started.
+// One job in the worker, on a thread of its own. It may load ahead of its turn, and computes when it is started.
 #pragma once
 
-#include "daemon/config/settings.hpp"
-#include "daemon/job/runner.hpp"
 #include "daemon/spool/ticket.hpp"
-#include "daemon/worker/channel.hpp"
-#include "daemon/worker/device_choice.hpp"
+#include "daemon/worker/job_overseer.hpp"
 
-#include <atomic>
 #include <future>
 #include <thread>
 
 namespace jetsum {
 
-struct WorkerSetup {
-    const Channel &channel;
-    Spool spool;
-    InputGate gate;
-    Settings settings;
-    DeviceChoice device;
+// How a job shares the memory with the others in the worker.
+struct MemoryShare {
+    uint64_t limit = UINT64_MAX;
+
+    // For a job that is loaded ahead of its turn: what it waits for, and how much it may then take.
+    std::shared_future<void> load_after;
+    std::function<uint64_t()> spare;
+
+    // Asked until it is true, as the job starts.
+    std::function<bool(uint64_t needed)> make_room;
 };
 
 class Assignment {
 public:
-    // For a job that is loaded ahead of its turn, `spare_memory` is asked how much it may take meanwhile.
-    Assignment(const WorkerSetup &setup, std::string id, jetsum_context *context, uint64_t memory_limit,
-               std::function<uint64_t()> spare_memory);
+    Assignment(const WorkerSetup &setup, std::string id, uint64_t sequence, jetsum_context *context,
+               MemoryShare memory);
     Assignment(const Assignment &) = delete;
     Assignment &operator=(const Assignment &) = delete;
 
-    // Drops a job that was never started, which has then written nothing. Waits for one that was.
+    // Drops the job, and waits for its thread.
     ~Assignment();
 
     const std::string &id() const { return id_; }
-    std::shared_future<uint64_t> memory_needed() const { return memory_needed_; }
+    uint64_t sequence() const { return sequence_; }
+    uint64_t memory_held() const { return memory_held_; } // or about to be
+    std::shared_future<void> loaded() const { return has_loaded_; }
 
-    // The outcome goes to the supervisor as a message.
-    void start(double queue_ms);
+    // Starts the job, or lets it go on; the outcome goes to the supervisor as a message. False if it has been told
+    // to end.
+    bool start(double queue_ms, bool gpu_was_sought);
+
+    void ask(Wish wish) { turn_.ask(wish); }
+    bool is_suspended() const { return turn_.is_suspended(); }
+    bool ends_within(double milliseconds) const;
 
 private:
-    void work(const std::function<uint64_t()> &spare_memory);
-    void load(const std::function<uint64_t()> &spare_memory);
+    void work();
+    void load_ahead();
+    void load();
+    Message run();
     void open();
-    Job read_job() const;
+    void apply_settings(Job &job);
+    void send_deadline() const;
     FileDescriptor open_input(const std::string &path);
-    bool report_progress(Phase phase, double fraction);
     Message conclude(JobResult result);
-    bool awaits_disk_space(const JobResult &result) const;
+    Message disk_trouble(const JobError &error, uint64_t needed_bytes);
 
     const WorkerSetup &setup_;
     std::string id_;
-    RunSettings run_settings_;
+    uint64_t sequence_;
+    MemoryShare memory_;
+    Turn turn_;
 
     // The job's thread has these to itself.
+    JobOverseer overseer_;
+    RunSettings run_settings_;
     std::optional<Ticket> ticket_;
     FileDescriptor folder_;
     std::vector<FileDescriptor> delivered_inputs_;
     std::optional<JobRun> run_;
     std::optional<JobError> refusal_; // why there is no run
-    double timeout_seconds_ = 0;
-    double progress_sent_at_ = 0;
+    bool lacks_gpu_ = false;
 
-    std::promise<uint64_t> loaded_;
-    std::shared_future<uint64_t> memory_needed_ = loaded_.get_future();
-    std::promise<void> decided_;
-    double queue_ms_ = 0;
-    std::atomic<bool> started_{false};
-    std::atomic<bool> dropped_{false};
+    std::promise<void> loaded_;
+    std::shared_future<void> has_loaded_ = loaded_.get_future();
+    std::promise<void> ended_;
+    std::shared_future<void> has_ended_ = ended_.get_future();
+    std::atomic<uint64_t> memory_held_{0};
+    std::atomic<double> timeout_seconds_{0};
+    std::atomic<bool> was_started_{false};
+    double queue_ms_ = 0; // these two are set before the job is started
+    bool gpu_was_sought_ = false;
     std::thread thread_;
 };
 

@@ -9,25 +9,37 @@
 
 namespace jetsum {
 
-// The worker is jetsumd run with this word and the spool, and these two descriptors open.
+// The worker is jetsumd run with this word and the spool, and this descriptor open.
 constexpr const char *worker_argument = "--worker";
 constexpr int worker_channel_descriptor = 3;
-constexpr int worker_lock_descriptor = 4;
+
+// jetsumd run with this word exits with 0 if a new worker could use the GPU.
+constexpr const char *scout_argument = "--look-for-gpu";
 
 enum class Verb : char {
     // To the worker.
     configure = 'c', // the settings file's text; the body is what an earlier worker's `ready` said, or null
-    prepare = 'p',   // this job will probably be next: load it if memory allows; no ID drops the one that is loaded
-    run = 'r',       // queue_ms
+    prepare = 'p',   // sequence: this job will probably be next, so load it if memory allows
+    run = 'r',       // sequence, queue_ms, gpu_was_sought: start this job, or let it go on if it is suspended
+    suspend = 's',   // the running job is to wait in memory, if it is one that can
+    stop = 'x',      // the running job is to save what it can and end; no ID means every suspended job
+    drop = 'd',      // this job, wherever it has got to, is to end with nothing saved
 
-    // To the supervisor.
-    ready = 'R',        // device, note
-    deadline = 'D',     // seconds: the job is to be stopped once it has run that long
-    progress = 'P',     // phase, fraction
+    // To the supervisor. The last six end a job's turn, and only the first of them leaves a result.
+    ready = 'R',        // device, note, has_gpu, gpu_is_broken
+    deadline = 'D',     // seconds: the job's timeout
+    progress = 'P',     // phase, fraction, work_ms, can_resume
+    remark = 'M',       // message, is_warning: for the log
     finished = 'F',     // its result is written and synced: result (without the values), gpu_lost
-    gpu_fault = 'G',    // message; there is no result, and the worker is of no further use
-    disk_trouble = 'T', // message, errno; there is no result
+    suspended = 'S',    // phase; it waits for the next `run` that names it
+    stopped = 'X',      // as it was told to
+    needs_gpu = 'N',    // it asks for the GPU, and this worker found none
+    gpu_fault = 'G',    // message; the worker is of no further use
+    disk_trouble = 'T', // message, errno, needed_bytes
 };
+
+// The phase of a job that waits for a checkpoint, its own or another's, to be written or read.
+constexpr const char *checkpoint_phase = "checkpoint";
 
 struct Message {
     Verb verb;

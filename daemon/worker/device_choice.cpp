@@ -2,6 +2,7 @@
 #include "daemon/worker/device_choice.hpp"
 
 #include "daemon/common/memory_mode.hpp"
+#include "daemon/job/runner.hpp"
 #include "daemon/selftest/selftest.hpp"
 
 namespace jetsum {
@@ -28,7 +29,7 @@ void probe(DeviceChoice &choice) {
 DeviceChoice choose_device(jetsum_backend configured, const Json &earlier) {
     DeviceChoice choice;
     choice.backend = configured;
-    if (!earlier.is_null()) {
+    if (earlier["has_gpu"].text() == "true" || earlier["gpu_is_broken"].text() == "true") {
         choice.note = earlier["note"].text();
         choice.memory = choice.note.empty() ? JETSUM_MEMORY_AUTO : JETSUM_MEMORY_DEVICE;
         choice.gpu_is_broken = earlier["gpu_is_broken"].text() == "true";
@@ -38,7 +39,7 @@ DeviceChoice choose_device(jetsum_backend configured, const Json &earlier) {
     return choice;
 }
 
-Json start_device(jetsum_context *context, const DeviceChoice &choice) {
+Json start_device(jetsum_context *context, DeviceChoice &choice) {
     Json description = Json().set("note", choice.note).set("gpu_is_broken", choice.gpu_is_broken);
     if (choice.backend == JETSUM_BACKEND_CPU || choice.gpu_is_broken) {
         return description.set("device", "the CPU");
@@ -48,8 +49,16 @@ Json start_device(jetsum_context *context, const DeviceChoice &choice) {
     if (jetsum_get_device_info(context, &info) != JETSUM_OK || info.gpu_status != JETSUM_OK) {
         return description.set("device", std::string("the CPU (no GPU: ") + info.gpu_problem + ")");
     }
+    choice.has_gpu = true;
+    description.set("has_gpu", true);
     return description.set("device",
                            std::string(info.gpu_name) + ", with " + memory_mode_name(info.memory) + " memory");
+}
+
+bool is_gpu_usable() {
+    DeviceChoice choice = choose_device(JETSUM_BACKEND_AUTO, {});
+    start_device(create_context(choice.memory).get(), choice);
+    return choice.has_gpu;
 }
 
 } // namespace jetsum

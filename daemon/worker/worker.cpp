@@ -1,4 +1,4 @@
-// The worker's main thread: it only listens, so that the next job can load while one computes.
+// The worker's main thread: it only listens, so that the next job can load while one computes, and any can be stopped.
 #include "daemon/worker/worker.hpp"
 
 #include "daemon/common/clock.hpp"
@@ -7,76 +7,210 @@
 #include "daemon/worker/device_choice.hpp"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
+#include <list>
 
 namespace jetsum {
 namespace {
 
 constexpr double memory_check_interval_ms = 100;
+constexpr double drop_wait_ms = 100;
+constexpr size_t most_suspended = 4;
+constexpr size_t most_idle_contexts = 2;
 
 // What the system has to give, less a fifth for the driver, the page cache and everyone else.
 uint64_t usable_memory() {
     return available_memory() / 5 * 4;
 }
 
+// A job's thread reads the list of jobs, under the mutex. Only the main thread changes it.
 class Worker {
 public:
-    explicit Worker(const WorkerSetup &setup)
-        : setup_(setup), contexts_{{create_context(setup.device.memory, setup.settings.threads),
-                                    create_context(setup.device.memory, setup.settings.threads)}} {}
+    explicit Worker(WorkerSetup &setup) : setup_(setup) {
+        idle_contexts_.push_back(take_context());
+        setup.channel.send({Verb::ready, "", start_device(idle_contexts_.back().get(), setup.device)});
+    }
 
-    Json describe_device() const { return start_device(contexts_[0].get(), setup_.device); }
-
-    // The next job may have what the running one leaves of the limit, if the system can really spare it.
-    void prepare(const std::string &id) {
-        next_.reset();
-        if (id.empty()) {
-            return;
+    void obey(const Message &message) {
+        const std::string &id = message.subject;
+        const auto sequence = static_cast<uint64_t>(message.body["sequence"].number());
+        if (message.verb == Verb::prepare) {
+            prepare(id, sequence);
+        } else if (message.verb == Verb::run) {
+            run(id, sequence, message.body["queue_ms"].number(), message.body["gpu_was_sought"].text() == "true");
+        } else if (message.verb == Verb::drop) {
+            ask(id, Wish::drop);
+        } else {
+            ask(id, message.verb == Verb::suspend ? Wish::suspend : Wish::stop);
         }
-        const std::shared_future<uint64_t> held = running_ ? running_->memory_needed() : std::shared_future<uint64_t>();
-        const uint64_t limit = memory_limit_;
-        next_ = std::make_unique<Assignment>(setup_, id, contexts_[1 - running_context_].get(), limit, [held, limit] {
-            const uint64_t taken = held.valid() ? held.get() : 0;
-            const uint64_t room = std::min(limit, usable_memory());
-            return room - std::min(room, taken);
+    }
+
+    // False if a job will not end.
+    bool finish() {
+        ask("", Wish::stop);
+        drop_next();
+        return std::all_of(jobs_.begin(), jobs_.end(), [](const Slot &slot) {
+            while (slot.job->is_suspended() && !slot.job->ends_within(drop_wait_ms)) {
+            }
+            return slot.job->ends_within(drop_wait_ms);
         });
     }
 
-    void run(const std::string &id, double queue_ms) {
-        running_.reset();
-        if (next_ && next_->id() == id) {
-            running_ = std::move(next_);
-            running_context_ = 1 - running_context_;
-        } else {
-            next_.reset();
-            measure_memory();
-            running_ =
-                std::make_unique<Assignment>(setup_, id, contexts_[running_context_].get(), memory_limit_, nullptr);
+private:
+    struct Slot {
+        ContextHandle context;
+        std::unique_ptr<Assignment> job;
+    };
+
+    // The next job may have what the others leave of the limit, if the system can really spare it.
+    void prepare(const std::string &id, uint64_t sequence) {
+        drop_next();
+        clear_ended();
+        if (running_ == nullptr || find_suspended(id, sequence) != nullptr) {
+            return;
         }
-        running_->start(queue_ms);
+        MemoryShare memory = memory_share();
+        memory.load_after = running_->loaded();
+        memory.spare = [this, limit = memory_limit_] {
+            const uint64_t room = std::min(limit, usable_memory());
+            return room - std::min(room, memory_held());
+        };
+        next_ = add(id, sequence, std::move(memory));
     }
 
-private:
-    // Only while no job holds any, or a job would be refused for what another is about to give back.
+    void run(const std::string &id, uint64_t sequence, double queue_ms, bool gpu_was_sought) {
+        if (next_ != nullptr && next_->id() == id && next_->sequence() == sequence) {
+            running_ = std::exchange(next_, nullptr);
+        } else {
+            drop_next();
+            running_ = find_suspended(id, sequence);
+        }
+        if (running_ != nullptr && running_->start(queue_ms, gpu_was_sought)) {
+            clear_ended();
+            return;
+        }
+        while (running_ != nullptr && !running_->ends_within(drop_wait_ms)) { // it is writing its checkpoint
+            setup_.channel.send({Verb::progress, id, Json().set("phase", checkpoint_phase)});
+        }
+        clear_ended();
+        measure_memory();
+        running_ = add(id, sequence, memory_share());
+        running_->start(queue_ms, gpu_was_sought);
+    }
+
+    void ask(const std::string &id, Wish wish) {
+        for (const Slot &slot : jobs_) {
+            if (id.empty() ? slot.job->is_suspended() : slot.job->id() == id) {
+                slot.job->ask(wish);
+            }
+        }
+        if (next_ != nullptr && next_->id() == id) {
+            drop_next();
+        }
+    }
+
+    // One that is stuck in a parse or a read is left to end in its own time.
+    void drop_next() {
+        if (Assignment *next = std::exchange(next_, nullptr)) {
+            next->ask(Wish::drop);
+            next->ends_within(drop_wait_ms);
+        }
+    }
+
+    Assignment *find_suspended(const std::string &id, uint64_t sequence) const {
+        const auto found = std::find_if(jobs_.rbegin(), jobs_.rend(), [&](const Slot &slot) {
+            return slot.job->is_suspended() && slot.job->id() == id && slot.job->sequence() == sequence;
+        });
+        return found == jobs_.rend() ? nullptr : found->job.get();
+    }
+
+    ContextHandle take_context() {
+        if (idle_contexts_.empty()) {
+            return create_context(setup_.device.memory, setup_.settings.threads);
+        }
+        ContextHandle context = std::move(idle_contexts_.back());
+        idle_contexts_.pop_back();
+        return context;
+    }
+
+    Assignment *add(const std::string &id, uint64_t sequence, MemoryShare memory) {
+        ContextHandle context = take_context();
+        auto job = std::make_unique<Assignment>(setup_, id, sequence, context.get(), std::move(memory));
+        const std::lock_guard<std::mutex> lock(mutex_);
+        return jobs_.insert(jobs_.end(), {std::move(context), std::move(job)})->job.get();
+    }
+
+    void clear_ended() {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        for (auto slot = jobs_.begin(); slot != jobs_.end();) {
+            if (!slot->job->ends_within(0)) {
+                ++slot;
+                continue;
+            }
+            running_ = running_ == slot->job.get() ? nullptr : running_;
+            slot->job.reset();
+            if (idle_contexts_.size() < most_idle_contexts) {
+                idle_contexts_.push_back(std::move(slot->context));
+            }
+            slot = jobs_.erase(slot);
+        }
+    }
+
+    MemoryShare memory_share() {
+        return {memory_limit_, {}, nullptr, [this, limit = memory_limit_](uint64_t needed) {
+                    return make_room(limit - std::min(limit, needed));
+                }};
+    }
+
+    // Suspended jobs stay in memory if they fit in `room`. The others are saved and ended, and this is false until
+    // they have gone.
+    bool make_room(uint64_t room) {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        size_t kept = 0;
+        for (auto slot = jobs_.rbegin(); slot != jobs_.rend(); ++slot) {
+            Assignment &job = *slot->job;
+            if (!job.is_suspended() || job.ends_within(0)) {
+                continue;
+            }
+            if (job.memory_held() > room || ++kept > most_suspended) {
+                job.ask(Wish::stop);
+                return false;
+            }
+            room -= job.memory_held();
+        }
+        return true;
+    }
+
+    uint64_t memory_held() {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        uint64_t bytes = 0;
+        for (const Slot &slot : jobs_) {
+            bytes += slot.job->memory_held();
+        }
+        return bytes;
+    }
+
+    // Only while no job runs, or a job would be refused for what another is about to give back.
     void measure_memory() {
         const double now = monotonic_milliseconds();
         if (memory_limit_ != 0 && now - memory_measured_at_ < memory_check_interval_ms) {
             return;
         }
-        memory_limit_ = std::min(setup_.settings.memory_limit, usable_memory());
+        memory_limit_ = std::min(setup_.settings.memory_limit, usable_memory() + memory_held() / 5 * 4);
         memory_measured_at_ = now;
     }
 
     const WorkerSetup &setup_;
-    std::array<ContextHandle, 2> contexts_; // one for each of the two jobs that can be under way
-    size_t running_context_ = 0;
+    std::vector<ContextHandle> idle_contexts_;
     uint64_t memory_limit_ = 0;
     double memory_measured_at_ = 0;
-    std::unique_ptr<Assignment> running_;
-    std::unique_ptr<Assignment> next_;
+    std::mutex mutex_;
+    std::list<Slot> jobs_; // oldest first
+    Assignment *running_ = nullptr;
+    Assignment *next_ = nullptr;
 };
 
 } // namespace
@@ -91,17 +225,14 @@ int run_worker(const std::string &spool_root) {
     }
     const Settings settings = parse_settings(configuration->subject, "settings");
     const Spool spool(spool_root);
-    const WorkerSetup setup{channel, spool, InputGate(spool, settings.data_folders), settings,
-                            choose_device(settings.backend, configuration->body)};
+    WorkerSetup setup{channel, spool, InputGate(spool, settings.data_folders), settings,
+                      choose_device(settings.backend, configuration->body)};
     Worker worker(setup);
-    channel.send({Verb::ready, "", worker.describe_device()});
-
     while (const std::optional<Message> message = channel.receive()) {
-        if (message->verb == Verb::prepare) {
-            worker.prepare(message->subject);
-        } else if (message->verb == Verb::run) {
-            worker.run(message->subject, message->body["queue_ms"].number());
-        }
+        worker.obey(*message);
+    }
+    if (!worker.finish()) {
+        ::_exit(0);
     }
     return 0;
 }

@@ -104,20 +104,21 @@ void names_make_usable_ids(void ** /*state*/) {
     while (accents.size() < 250) {
         accents += "\xC3\xA9";
     }
-    const std::string id = preferred_id(accents + ".yaml", false);
+    const std::string id = shortened_id(delivered_name(accents + ".yaml", false));
     assert_true(printable(id) == id); // no character was cut in half
-    assert_true(Ticket::mark_name(UINT64_MAX, INT32_MIN, id).size() <= 255);
+    assert_true(Ticket::mark_name({UINT32_MAX * uint64_t{100}, uint64_t{1} << 60}, INT32_MIN, accents).size() <= 255);
 }
 
 void a_ticket_reads_back_its_marks_and_no_others(void ** /*state*/) {
     const Scratch scratch;
-    scratch.put(Ticket::mark_name(12, -3, "a,b,"), "");
+    scratch.put(Ticket::mark_name({7, 12}, -3, "a,b,"), "");
     scratch.put(".ticket,99,9,output.npy.77.partial", "");
     Ticket(scratch.path()).begin_attempt();
     Ticket(scratch.path()).blame_attempt();
     Ticket(scratch.path()).begin_attempt();
     Ticket ticket(scratch.path());
-    assert_true(ticket.sequence() == 12 && ticket.priority() == -3 && ticket.name() == "a,b,");
+    assert_true(ticket.serial().era == 7 && ticket.serial().sequence == 12 && ticket.priority() == -3 &&
+                ticket.name() == "a,b,");
     assert_true(ticket.crashes() == 1 && ticket.unfinished_attempts() == 1 && !ticket.holds_job());
     ticket.withdraw_attempt();
     ticket.discard_outputs();
@@ -130,9 +131,9 @@ void sequence_numbers_rise_across_restarts(void ** /*state*/) {
     spool.create();
     uint64_t last = 0;
     for (const int count : {1, 0, 2500, 1000, 3}) {
-        SequenceNumbers numbers(spool);
+        SequenceNumbers numbers(spool, [] {});
         for (int index = 0; index < count; ++index) {
-            const uint64_t number = numbers.take();
+            const uint64_t number = numbers.take().sequence;
             assert_true(number > last);
             last = number;
         }

@@ -1,0 +1,76 @@
+// How a long job is saved, resumed and made to wait for another. The task says what its state is and where it may
+// break off; the overseer decides when, and keeps the state. A task that takes part has this shape:
+//
+//     bool can_resume() const override { return true; }
+//
+//     work.state().carry(field);        // all that changes as it runs; growing arrays are carried unasked
+//     work.state().carry(steps_taken);
+//     work.resume();                    // which may fill them in
+//     while (!is_finished) {
+//         ... work on, until work.wants_break() ...
+//         work.take_break();
+//     }
+//
+// Its result must not depend on where the breaks fall, and it must get something done between two of them.
+#pragma once
+
+#include "daemon/job/array.hpp"
+
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace jetsum {
+
+struct TaskState {
+    // Bytes of a fixed length, which are saved whole each time.
+    struct Part {
+        std::uint64_t bytes;
+        std::function<void(const std::function<void(const void *)> &)> read;
+        std::function<void(const std::function<void(void *)> &)> write;
+    };
+
+    // A file at Overseer::log_path() that only grows, so that saving it costs no more than writing it.
+    struct Log {
+        std::uint64_t header_bytes;                    // these may change, and are not checked
+        std::function<std::uint64_t()> flush;          // gives the length
+        std::function<void(std::uint64_t)> go_on_from; // that length
+    };
+
+    void carry(JobArray &array) {
+        parts.push_back({array.bytes(),
+                         [&array](const auto &use) { array.read([&](const ArrayData &all) { use(all.data); }); },
+                         [&array](const auto &fill) { array.write(fill); }});
+    }
+
+    template <typename Plain>
+    void carry(Plain &value) {
+        static_assert(std::is_trivially_copyable<Plain>::value && !std::is_pointer<Plain>::value, "it must be data");
+        parts.push_back(
+            {sizeof value, [&value](const auto &use) { use(&value); }, [&value](const auto &fill) { fill(&value); }});
+    }
+
+    std::vector<Part> parts;
+    std::vector<Log> logs;
+};
+
+// The time spent in these calls is not the job's. Those that can wait throw `cancelled` to end the run.
+class Overseer {
+public:
+    virtual std::string log_path(std::size_t index) = 0;
+
+    // Fills in the whole state from a checkpoint, or leaves all of it alone.
+    virtual void resume(const TaskState &state) = 0;
+
+    // Cheap.
+    virtual bool wants_break() = 0;
+    virtual void take_break(const TaskState &state) = 0;
+
+    // While such a job reads its inputs or writes its outputs, it can wait for another but cannot be saved.
+    virtual void give_way() = 0;
+
+protected:
+    ~Overseer() = default;
+};
+
+} // namespace jetsum

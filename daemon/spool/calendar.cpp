@@ -1,0 +1,86 @@
+// Notices the clock's leaps by comparing it with the time since the boot.
+#include "daemon/spool/calendar.hpp"
+
+#include "daemon/common/file.hpp"
+#include "daemon/common/json.hpp"
+#include "daemon/spool/folders.hpp"
+#include "daemon/spool/names.hpp"
+
+#include <fcntl.h>
+#include <sys/sysinfo.h>
+
+#include <algorithm>
+#include <ctime>
+
+namespace jetsum {
+namespace {
+
+constexpr double record_interval_seconds = 600;
+constexpr double shortest_leap_seconds = 5;
+constexpr size_t most_leaps = 16; // by when all that came before them has long expired
+constexpr size_t longest_record = 4096;
+
+double seconds_since_boot() {
+    struct sysinfo system {};
+    ::sysinfo(&system);
+    return static_cast<double>(system.uptime);
+}
+
+Json read_record(const std::string &path) {
+    const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    return file ? Json::parse(read_text(file.get(), longest_record, path)).value_or(Json()) : Json();
+}
+
+} // namespace
+
+Calendar::Calendar(const Spool &spool, double most_per_leap, double last_seen)
+    : now_(static_cast<double>(std::time(nullptr))), most_per_leap_(std::max(most_per_leap, shortest_leap_seconds)) {
+    if (now_ < earliest_believable_time) {
+        return;
+    }
+    const Json last = read_record(spool.clock_file());
+    for (const Json &leap : last["leaps"].items()) {
+        if (leap["to"].number() <= now_) { // or else the clock has come back
+            leaps_.push_back({leap["from"].number(), leap["to"].number()});
+        }
+    }
+    const double uptime = seconds_since_boot();
+    const bool is_same_boot = last["boot"].text() == boot_id();
+    const double elapsed = is_same_boot ? uptime - last["uptime"].number() : 0;
+    const double expected = last["time"].number(last_seen) + elapsed;
+    const bool has_leapt = expected >= earliest_believable_time && now_ - expected > most_per_leap_;
+    if (has_leapt) {
+        leaps_.push_back({expected, now_});
+    }
+    if (leaps_.size() > most_leaps) {
+        leaps_.erase(leaps_.begin());
+    }
+    if (has_leapt || !is_same_boot || elapsed >= record_interval_seconds || expected - now_ > shortest_leap_seconds) {
+        record(spool.clock_file(), uptime);
+    }
+}
+
+void Calendar::record(const std::string &path, double uptime) const {
+    Json leaps = Json::list();
+    for (const Leap &leap : leaps_) {
+        leaps.push(Json().set("from", leap.from).set("to", leap.to));
+    }
+    const Json record = Json().set("time", now_).set("boot", boot_id()).set("uptime", uptime).set("leaps", leaps);
+    try {
+        remove_file(path + ".new");
+        write_new_file(path + ".new", record.dump());
+        rename_path(path + ".new", path);
+    } catch (const JobError &) {
+        // A full disk needs its sweep the most, and the old record will show the same leap next time.
+    }
+}
+
+double Calendar::age_of(double date) const {
+    double age = now_ - date;
+    for (const Leap &leap : leaps_) {
+        age -= std::max(leap.to - std::max(leap.from, date) - most_per_leap_, 0.0);
+    }
+    return age;
+}
+
+} // namespace jetsum
