@@ -1,8 +1,8 @@
 // result = a * x + y: what both back ends share.
 #pragma once
 
-#include "kernels/common/elements.hpp"
 #include "kernels/common/floats.hpp"
+#include "kernels/common/view.hpp"
 
 namespace jetsum {
 
@@ -13,9 +13,9 @@ JETSUM_INLINE T axpy_value(T a, T x, T y) {
 
 template <typename T>
 struct AxpyArguments {
-    Elements x;
-    Elements y;
-    Elements result;
+    View x;
+    View y;
+    View result;
     T a;
     u32 count;
 };

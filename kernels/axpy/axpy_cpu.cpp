@@ -30,7 +30,7 @@ void axpy_on_cpu(const AxpyArguments<T> &arguments) {
         const u32 count = smaller(block, arguments.count - first);
         const T *x = packed_or_gathered(advanced(arguments.x, first), count, spare_x);
         const T *y = packed_or_gathered(advanced(arguments.y, first), count, spare_y);
-        const Elements destination = advanced(arguments.result, first);
+        const View destination = advanced(arguments.result, first);
         T *result = destination.packed != 0 ? packed_pointer<T>(destination) : spare_y;
         with_best_simd([&]() JETSUM_INLINE_LAMBDA { axpy_packed(arguments.a, x, y, result, count); });
         if (destination.packed == 0) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/common/device.cuh"
-#include "kernels/common/elements.hpp"
+#include "kernels/common/view.hpp"
 
 namespace jetsum {
 
@@ -90,7 +90,7 @@ JETSUM_DEVICE void store_element(u8 *address, bool is_aligned, T value) {
 template <typename T>
 class Cursor {
 public:
-    JETSUM_DEVICE explicit Cursor(const Elements &elements) : elements_(elements) {}
+    JETSUM_DEVICE explicit Cursor(const View &view) : view_(view) {}
 
     JETSUM_DEVICE T load(u32 index) { return load_from(seek(index)); }
     JETSUM_DEVICE void store(u32 index, T value) { store_to(seek(index), value); }
@@ -134,16 +134,16 @@ private:
         u64 high;
     };
 
-    JETSUM_DEVICE i64 stride() const { return elements_.strides[max_axes - 1]; }
+    JETSUM_DEVICE i64 stride() const { return view_.column_stride(); }
 
     // Each use of this is a copy of locate(), which is long.
     JETSUM_DEVICE u8 *seek(u32 index) {
         if (index >= row_end_) {
-            const RowPosition position = locate(elements_, index);
-            row_offset_ = position.address - elements_.origin - index * stride();
+            const RowPosition position = locate(view_, index);
+            row_offset_ = position.address - view_.origin - index * stride();
             row_end_ = index + u32(smaller<i64>(position.remaining, 0x7fffffff));
         }
-        return elements_.origin + (row_offset_ + index * stride());
+        return view_.origin + (row_offset_ + index * stride());
     }
 
     JETSUM_DEVICE bool holds_packet(const u8 *address, u32 index, u32 end) const {
@@ -151,10 +151,10 @@ private:
                index + Packet<T>::length <= smaller(end, row_end_);
     }
 
-    JETSUM_DEVICE T load_from(const u8 *address) const { return load_element<T>(address, elements_.aligned != 0); }
-    JETSUM_DEVICE void store_to(u8 *address, T value) const { store_element(address, elements_.aligned != 0, value); }
+    JETSUM_DEVICE T load_from(const u8 *address) const { return load_element<T>(address, view_.aligned != 0); }
+    JETSUM_DEVICE void store_to(u8 *address, T value) const { store_element(address, view_.aligned != 0, value); }
 
-    const Elements &elements_;
+    const View &view_;
     i64 row_offset_ = 0; // where index 0 would be if this row reached back that far
     u32 row_end_ = 0;
 };

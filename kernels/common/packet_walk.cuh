@@ -10,7 +10,7 @@ namespace jetsum {
 template <typename T, u32 step>
 class PackedWalk {
 public:
-    JETSUM_DEVICE PackedWalk(const Elements &elements, u32 index) : next_(packed_pointer<const T>(elements) + index) {}
+    JETSUM_DEVICE PackedWalk(const View &view, u32 index) : next_(packed_pointer<const T>(view) + index) {}
 
     JETSUM_DEVICE const T *next() {
         const T *packet = next_;
@@ -27,26 +27,25 @@ template <typename T, u32 step>
 class PitchedWalk {
 public:
     // Whether each packet of the run is aligned and within a row, and the rows have one pitch.
-    static JETSUM_DEVICE bool suits(const Elements &elements) {
+    static JETSUM_DEVICE bool suits(const View &view) {
         constexpr u32 length = Packet<T>::length;
-        const bool has_one_pitch = elements.shape[0] == 1 && elements.shape[1] == 1;
-        const bool has_packed_rows = elements.strides[columns] == i64(sizeof(T));
-        const bool has_whole_packets = (u32(elements.shape[columns]) | u32(elements.first)) % length == 0;
-        const bool is_aligned = (u32(reinterpret_cast<usize>(elements.origin)) | u32(elements.strides[rows])) % 16 == 0;
-        return starts_on_packet(elements) || (has_one_pitch && has_packed_rows && has_whole_packets && is_aligned);
+        const bool has_packed_rows = view.column_stride() == i64(sizeof(T));
+        const bool has_whole_packets = (u32(view.columns()) | u32(view.first)) % length == 0;
+        const bool is_aligned = (u32(reinterpret_cast<usize>(view.origin)) | u32(view.row_stride())) % 16 == 0;
+        return starts_on_packet(view) || (view.is_matrix() && has_packed_rows && has_whole_packets && is_aligned);
     }
 
-    JETSUM_DEVICE PitchedWalk(const Elements &elements, u32 index) {
-        if (elements.packed != 0) {
-            address_ = reinterpret_cast<const u8 *>(packed_pointer<T>(elements) + index);
+    JETSUM_DEVICE PitchedWalk(const View &view, u32 index) {
+        if (view.packed != 0) {
+            address_ = reinterpret_cast<const u8 *>(packed_pointer<T>(view) + index);
             return;
         }
-        const u64 position = u64(elements.first + index);
-        const u64 width = u64(elements.shape[columns]);
+        const u64 position = u64(view.first + index);
+        const u64 width = u64(view.columns());
         const u64 row = position / width;
         const u64 column = position - row * width;
-        address_ = elements.origin + i64(row) * elements.strides[rows] + column * sizeof(T);
-        const i64 gap = elements.strides[rows] - i64(width * sizeof(T));
+        address_ = view.origin + i64(row) * view.row_stride() + column * sizeof(T);
+        const i64 gap = view.row_stride() - i64(width * sizeof(T));
         width_ = u32(smaller(width, u64(endless)));
         left_in_row_ = u32(smaller(width - column, u64(endless)));
         column_step_ = step % width_;
@@ -63,8 +62,6 @@ public:
     }
 
 private:
-    static constexpr int rows = max_axes - 2;
-    static constexpr int columns = max_axes - 1;
     static constexpr u32 endless = 1U << 30;
 
     const u8 *address_;

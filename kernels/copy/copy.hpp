@@ -1,25 +1,25 @@
 // Copying elements between layouts, on either side.
 #pragma once
 
-#include "kernels/common/elements.hpp"
+#include "kernels/common/view.hpp"
 
 namespace jetsum {
 
 struct CopyArguments {
-    Elements from;
-    Elements to;
+    View from;
+    View to;
     u32 count;
 };
 
 constexpr u32 copy_threads = 256;
 
 // On the CPU, to and from packed memory.
-void gather(const Elements &from, i64 count, void *to);
-void scatter(const void *from, i64 count, const Elements &to);
+void gather(const View &from, i64 count, void *to);
+void scatter(const void *from, i64 count, const View &to);
 
 // The run itself if it is packed, or else a copy of it in `spare`.
 template <typename T>
-const T *packed_or_gathered(const Elements &from, i64 count, T *spare) {
+const T *packed_or_gathered(const View &from, i64 count, T *spare) {
     if (from.packed != 0) {
         return packed_pointer<const T>(from);
     }

@@ -28,7 +28,7 @@ void copy_row(const u8 *from, i64 from_stride, u8 *to, i64 to_stride, i64 count,
 
 // Calls visit(address, index, length) for each piece of a row.
 template <typename Visit>
-void for_each_row(const Elements &elements, i64 count, const Visit &visit) {
+void for_each_row(const View &elements, i64 count, const Visit &visit) {
     for (i64 index = 0; index < count;) {
         const RowPosition position = locate(elements, index);
         const i64 length = smaller(position.remaining, count - index);
@@ -39,14 +39,14 @@ void for_each_row(const Elements &elements, i64 count, const Visit &visit) {
 
 } // namespace
 
-void gather(const Elements &from, i64 count, void *to) {
+void gather(const View &from, i64 count, void *to) {
     const u32 size = from.size;
     for_each_row(from, count, [&](const u8 *row, i64 index, i64 length) {
         copy_row(row, from.strides[max_axes - 1], static_cast<u8 *>(to) + index * size, size, length, size);
     });
 }
 
-void scatter(const void *from, i64 count, const Elements &to) {
+void scatter(const void *from, i64 count, const View &to) {
     const u32 size = to.size;
     for_each_row(to, count, [&](u8 *row, i64 index, i64 length) {
         copy_row(static_cast<const u8 *>(from) + index * size, size, row, to.strides[max_axes - 1], length, size);

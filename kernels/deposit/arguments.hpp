@@ -10,23 +10,19 @@
 namespace jetsum {
 namespace deposition {
 
-// Aligned elements at even steps. Arrays in other layouts are copied first, which keeps the kernels lean.
-struct Strided {
-    const u8 *start;
-    i64 stride;
-};
-
+// These kernels take each array as a row_view() of aligned elements. Other layouts are copied first, which keeps the
+// kernels lean.
 template <typename T>
-JETSUM_INLINE T element(const Strided &array, u32 index) {
-    return *reinterpret_cast<const T *>(array.start + i64(index) * array.stride);
+JETSUM_INLINE T element(const View &array, u32 index) {
+    return Row<const T>(array, 0)[index];
 }
 
-// The bits of an integer of `size` bytes, extended with zeros.
-JETSUM_INLINE u64 integer_bits(const Strided &array, u32 size, u32 index) {
-    if (size >= 4) {
-        return size == 4 ? element<u32>(array, index) : element<u64>(array, index);
+// The bits of an integer of any size, extended with zeros.
+JETSUM_INLINE u64 integer_bits(const View &array, u32 index) {
+    if (array.size >= 4) {
+        return array.size == 4 ? element<u32>(array, index) : element<u64>(array, index);
     }
-    return size == 2 ? element<u16>(array, index) : element<u8>(array, index);
+    return array.size == 2 ? element<u16>(array, index) : element<u8>(array, index);
 }
 
 // What every kernel that adds to planes has. Block b takes the items from b * stretch on.
@@ -38,15 +34,15 @@ struct Scatter {
 };
 
 struct SurveyArguments {
-    Strided weights;
+    View weights;
     Census *census;
     u32 count;
 };
 
-// Those of unused axes, and absent weights, have no start.
+// Those of unused axes, and absent weights, have no origin.
 struct ParticleArrays {
-    Strided positions[mesh_axes];
-    Strided weights;
+    View positions[mesh_axes];
+    View weights;
 };
 
 template <typename T>
@@ -54,11 +50,11 @@ JETSUM_INLINE Particle<T> load_particle(const ParticleArrays &arrays, u32 index)
     Particle<T> particle = {};
     JETSUM_UNROLL
     for (u32 axis = 0; axis < mesh_axes; ++axis) {
-        if (arrays.positions[axis].start != nullptr) {
+        if (arrays.positions[axis].origin != nullptr) {
             particle.position[axis] = element<T>(arrays.positions[axis], index);
         }
     }
-    particle.weight = arrays.weights.start != nullptr ? element<T>(arrays.weights, index) : T(1);
+    particle.weight = arrays.weights.origin != nullptr ? element<T>(arrays.weights, index) : T(1);
     return particle;
 }
 
@@ -100,21 +96,11 @@ struct SortArguments {
     u32 count;
 };
 
-// Keys of any integer type are handled as their bits.
-struct KeyFormat {
-    u64 sign_bit; // 0 for unsigned types
-    u32 size;
-};
-
-JETSUM_INLINE bool is_negative(const KeyFormat &format, u64 key_bits) {
-    return (key_bits & format.sign_bit) != 0;
-}
-
 struct SegmentArguments {
     Scatter scatter; // its items are the values, row by row
-    Strided values;
-    Strided keys;
-    KeyFormat key_format;
+    View values;
+    View keys;
+    u64 key_sign_bit; // 0 for unsigned types
     u64 first_row;
     u32 columns;
     u32 segments;
@@ -123,17 +109,15 @@ struct SegmentArguments {
 template <typename Key>
 struct WeightedHistogramArguments {
     Scatter scatter;
-    Strided weights;
-    Strided x;
+    View weights;
+    View x;
     BinRule<Key> rule;
-    u32 x_size;
 };
 
 // What the bin rule takes for an element of x.
 template <typename Key>
-JETSUM_INLINE Key bin_key(const Strided &x, u32 size, u32 index) {
-    return Traits<Key>::is_float || sizeof(Key) == sizeof(u64) ? element<Key>(x, index)
-                                                               : Key(integer_bits(x, size, index));
+JETSUM_INLINE Key bin_key(const View &x, u32 index) {
+    return Traits<Key>::is_float || sizeof(Key) == sizeof(u64) ? element<Key>(x, index) : Key(integer_bits(x, index));
 }
 
 } // namespace deposition

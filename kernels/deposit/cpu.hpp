@@ -22,7 +22,7 @@ JETSUM_INLINE void add_without_atomics(const Planes &planes, u32 slot, T scaled_
 }
 
 template <typename T>
-void survey_on_cpu(const Elements &weights, u32 count, Census &census);
+void survey_on_cpu(const View &weights, u32 count, Census &census);
 
 // The result, if there is one, is packed.
 template <typename T>
@@ -32,13 +32,8 @@ void fold_on_cpu(const FoldArguments &arguments);
 template <typename T>
 void add_batch(const Slab &slab, const u32 *cells, const T *weights, u32 count);
 
-// Those of unused axes, and absent weights, have no origin.
-struct ParticleRuns {
-    Elements positions[mesh_axes];
-    Elements weights;
-};
-
-inline ParticleRuns advanced(const ParticleRuns &runs, i64 count) {
+// The CPU takes them in any layout.
+inline ParticleArrays advanced(const ParticleArrays &runs, i64 count) {
     return {
         {advanced(runs.positions[0], count), advanced(runs.positions[1], count), advanced(runs.positions[2], count)},
         advanced(runs.weights, count)};
@@ -46,16 +41,17 @@ inline ParticleRuns advanced(const ParticleRuns &runs, i64 count) {
 
 // Returns how many were outside. Several threads may share planes that hold floats.
 template <typename T>
-u32 deposit_on_cpu(const Mesh<T> &mesh, const Slab &slab, const ParticleRuns &particles, u32 count);
+u32 deposit_on_cpu(const Mesh<T> &mesh, const Slab &slab, const ParticleArrays &particles, u32 count);
 
 // `box_starts` has room for one for each box.
 template <typename T>
-void sort_on_cpu(const Boxes<T> &boxes, const ParticleRuns &particles, u32 count, u32 *box_starts, Particle<T> *sorted);
+void sort_on_cpu(const Boxes<T> &boxes, const ParticleArrays &particles, u32 count, u32 *box_starts,
+                 Particle<T> *sorted);
 
 struct SegmentRuns {
-    Elements values;
-    Elements keys;
-    KeyFormat key_format;
+    View values;
+    View keys;
+    u64 key_sign_bit;
     u32 columns;
     u32 segments;
 };
@@ -66,6 +62,6 @@ Tally sum_segments_on_cpu(const SegmentRuns &runs, const Slab &slab, i64 first, 
 
 // Key is one of the bin rule's four. Gives each of up to cpu_batch elements its bin, or `nowhere`.
 template <typename Key>
-void find_bins(const BinRule<Key> &rule, const Elements &x, u32 count, u32 *bins, Tally &tally);
+void find_bins(const BinRule<Key> &rule, const View &x, u32 count, u32 *bins, Tally &tally);
 
 } // namespace jetsum::deposition

@@ -51,7 +51,7 @@ JETSUM_INLINE void place_along(const Axis<T> axis, const T *__restrict x, u32 co
 
 // Returns how many are outside.
 template <typename T>
-u32 place_batch(const Mesh<T> &mesh, const ParticleRuns &particles, Batch<T> &batch) {
+u32 place_batch(const Mesh<T> &mesh, const ParticleArrays &particles, Batch<T> &batch) {
     return with_best_simd([&]() JETSUM_INLINE_LAMBDA {
         const u32 count = batch.count;
         u32 outside[cpu_batch] = {};
@@ -191,15 +191,15 @@ void add_as_floats(const Mesh<T> &mesh, const Planes &planes, const Batch<T> &ba
 
 // Calls use(particle) for each.
 template <typename T, typename Use>
-void for_each_particle(const ParticleRuns &particles, u32 count, const Use &use) {
+void for_each_particle(const ParticleArrays &particles, u32 count, const Use &use) {
     T spare[mesh_axes + 1][cpu_batch];
     for (u32 first = 0; first < count; first += cpu_batch) {
         const u32 length = smaller(cpu_batch, count - first);
-        const auto array = [&](const Elements &run, T *room) {
+        const auto array = [&](const View &run, T *room) {
             const T *values = run.origin != nullptr ? packed_or_gathered(advanced(run, first), length, room) : nullptr;
-            return Strided{reinterpret_cast<const u8 *>(values), sizeof(T)};
+            return packed_view(values, sizeof(T), length);
         };
-        const Elements *positions = particles.positions;
+        const View *positions = particles.positions;
         const ParticleArrays arrays = {
             {array(positions[0], spare[0]), array(positions[1], spare[1]), array(positions[2], spare[2])},
             array(particles.weights, spare[3])};
@@ -212,7 +212,7 @@ void for_each_particle(const ParticleRuns &particles, u32 count, const Use &use)
 } // namespace
 
 template <typename T>
-u32 deposit_on_cpu(const Mesh<T> &mesh, const Slab &slab, const ParticleRuns &particles, u32 count) {
+u32 deposit_on_cpu(const Mesh<T> &mesh, const Slab &slab, const ParticleArrays &particles, u32 count) {
     const bool has_weights = particles.weights.origin != nullptr;
     T own_weights[cpu_batch];
     for (T &weight : own_weights) {
@@ -221,7 +221,7 @@ u32 deposit_on_cpu(const Mesh<T> &mesh, const Slab &slab, const ParticleRuns &pa
     u32 outside = 0;
     Batch<T> batch;
     for (u32 first = 0; first < count; first += cpu_batch) {
-        const ParticleRuns rest = advanced(particles, first);
+        const ParticleArrays rest = advanced(particles, first);
         batch.count = smaller(cpu_batch, count - first);
         batch.weights = has_weights ? packed_or_gathered(rest.weights, batch.count, own_weights) : own_weights;
         outside += place_batch(mesh, rest, batch);
@@ -235,7 +235,7 @@ u32 deposit_on_cpu(const Mesh<T> &mesh, const Slab &slab, const ParticleRuns &pa
 }
 
 template <typename T>
-void sort_on_cpu(const Boxes<T> &boxes, const ParticleRuns &particles, u32 count, u32 *box_starts,
+void sort_on_cpu(const Boxes<T> &boxes, const ParticleArrays &particles, u32 count, u32 *box_starts,
                  Particle<T> *sorted) {
     __builtin_memset(box_starts, 0, boxes.count * sizeof(u32));
     for_each_particle<T>(particles, count, [&](const Particle<T> &particle) { ++box_starts[box_of(boxes, particle)]; });
@@ -250,9 +250,9 @@ void sort_on_cpu(const Boxes<T> &boxes, const ParticleRuns &particles, u32 count
     });
 }
 
-template u32 deposit_on_cpu(const Mesh<f32> &, const Slab &, const ParticleRuns &, u32);
-template u32 deposit_on_cpu(const Mesh<f64> &, const Slab &, const ParticleRuns &, u32);
-template void sort_on_cpu(const Boxes<f32> &, const ParticleRuns &, u32, u32 *, Particle<f32> *);
-template void sort_on_cpu(const Boxes<f64> &, const ParticleRuns &, u32, u32 *, Particle<f64> *);
+template u32 deposit_on_cpu(const Mesh<f32> &, const Slab &, const ParticleArrays &, u32);
+template u32 deposit_on_cpu(const Mesh<f64> &, const Slab &, const ParticleArrays &, u32);
+template void sort_on_cpu(const Boxes<f32> &, const ParticleArrays &, u32, u32 *, Particle<f32> *);
+template void sort_on_cpu(const Boxes<f64> &, const ParticleArrays &, u32, u32 *, Particle<f64> *);
 
 } // namespace jetsum::deposition

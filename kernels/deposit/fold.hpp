@@ -2,7 +2,7 @@
 // outcome does not depend on how they were shared out among passes.
 #pragma once
 
-#include "kernels/common/elements.hpp"
+#include "kernels/common/view.hpp"
 #include "kernels/common/wide.hpp"
 #include "kernels/deposit/fixed_point.hpp"
 
@@ -23,7 +23,7 @@ struct Factor {
 struct FoldArguments {
     Planes planes;
     void *totals;
-    Elements result; // from `first_cell` on; of the weights' type, or f64
+    View result; // from `first_cell` on; of the weights' type, or f64
     Factor factor;
     u32 adds_to_result;
     u32 first_cell;

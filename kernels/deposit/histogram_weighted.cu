@@ -22,7 +22,7 @@ template <typename Key>
 JETSUM_DEVICE void sum_bins(const WeightedHistogramArguments<Key> &arguments) {
     const Planes &planes = arguments.scatter.planes;
     const auto load = [&](u32 index) {
-        return Sample<Key>{bin_key<Key>(arguments.x, arguments.x_size, index), element<T>(arguments.weights, index)};
+        return Sample<Key>{bin_key<Key>(arguments.x, index), element<T>(arguments.weights, index)};
     };
     BlockCache<T> cache(planes);
     u32 skipped[tally_count] = {};

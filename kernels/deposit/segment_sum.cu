@@ -30,14 +30,13 @@ JETSUM_KERNEL(scatter_threads) sum_segments(Arguments<SegmentArguments> argument
     const u32 columns = arguments.columns;
     const auto row_of = [&](u32 index) { return columns == 1 ? index : index / columns; };
     const auto load = [&](u32 index) {
-        return Entry{element<T>(arguments.values, index),
-                     integer_bits(arguments.keys, arguments.key_format.size, row_of(index))};
+        return Entry{element<T>(arguments.values, index), integer_bits(arguments.keys, row_of(index))};
     };
     BlockCache<T> cache(planes);
     u32 bad_row = nowhere;
     for_each_item_of_block(arguments.scatter, load, [&](const Entry &entry, u32 index, bool is_real) {
         const u32 row = row_of(index);
-        const bool counts = is_real && !is_negative(arguments.key_format, entry.key_bits);
+        const bool counts = is_real && (entry.key_bits & arguments.key_sign_bit) == 0;
         const bool fits = entry.key_bits < arguments.segments;
         bad_row = counts && !fits ? smaller(bad_row, row) : bad_row;
         const Weight<T> weight = weigh(planes, counts && fits ? entry.value : T(0));

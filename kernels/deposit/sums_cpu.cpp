@@ -24,21 +24,21 @@ void fold_cells(const FoldArguments &arguments) {
 }
 
 // Up to cpu_batch elements, aligned and at even steps.
-Strided batch_of(const Elements &elements, u32 count, u64 *spare) {
-    if (elements.packed != 0) {
-        return {elements.origin + elements.first * elements.size, elements.size};
+View batch_of(const View &run, u32 count, u64 *spare) {
+    if (run.packed != 0) {
+        return packed_view(run.origin + run.first * run.size, run.size, count);
     }
-    gather(elements, count, spare);
-    return {reinterpret_cast<const u8 *>(spare), elements.size};
+    gather(run, count, spare);
+    return packed_view(spare, run.size, count);
 }
 
 // Gives each key's segment, or `nowhere`, and notes the first that is too large.
 void find_segments(const SegmentRuns &runs, i64 first_row, u32 count, u32 *segments, Tally &tally) {
     u64 spare[cpu_batch];
-    const Strided keys = batch_of(advanced(runs.keys, first_row), count, spare);
+    const View keys = batch_of(advanced(runs.keys, first_row), count, spare);
     for (u32 row = 0; row < count; ++row) {
-        const u64 bits = integer_bits(keys, runs.key_format.size, row);
-        const bool is_dropped = is_negative(runs.key_format, bits);
+        const u64 bits = integer_bits(keys, row);
+        const bool is_dropped = (bits & runs.key_sign_bit) != 0;
         const bool fits = bits < runs.segments;
         segments[row] = fits && !is_dropped ? u32(bits) : nowhere;
         if (!fits && !is_dropped) {
@@ -50,7 +50,7 @@ void find_segments(const SegmentRuns &runs, i64 first_row, u32 count, u32 *segme
 } // namespace
 
 template <typename T>
-void survey_on_cpu(const Elements &weights, u32 count, Census &census) {
+void survey_on_cpu(const View &weights, u32 count, Census &census) {
     const auto mark = [&](u32 word, u32 bits) { census.words[word] |= bits; };
     T spare[cpu_batch];
     for (u32 first = 0; first < count; first += cpu_batch) {
@@ -148,12 +148,12 @@ Tally sum_segments_on_cpu(const SegmentRuns &runs, const Slab &slab, i64 first, 
 }
 
 template <typename Key>
-void find_bins(const BinRule<Key> &given_rule, const Elements &x, u32 count, u32 *bins, Tally &tally) {
+void find_bins(const BinRule<Key> &given_rule, const View &x, u32 count, u32 *bins, Tally &tally) {
     const BinRule<Key> rule = given_rule;
     u64 spare[cpu_batch];
-    const Strided batch = batch_of(x, count, spare);
+    const View batch = batch_of(x, count, spare);
     for (u32 index = 0; index < count; ++index) {
-        bins[index] = rule.slot(bin_key<Key>(batch, x.size, index));
+        bins[index] = rule.slot(bin_key<Key>(batch, index));
         if (bins[index] >= rule.bins) {
             ++tally.skipped[bins[index] - rule.bins];
             bins[index] = nowhere;
@@ -161,17 +161,17 @@ void find_bins(const BinRule<Key> &given_rule, const Elements &x, u32 count, u32
     }
 }
 
-template void survey_on_cpu<f32>(const Elements &, u32, Census &);
-template void survey_on_cpu<f64>(const Elements &, u32, Census &);
+template void survey_on_cpu<f32>(const View &, u32, Census &);
+template void survey_on_cpu<f64>(const View &, u32, Census &);
 template void fold_on_cpu<f32>(const FoldArguments &);
 template void fold_on_cpu<f64>(const FoldArguments &);
 template void add_batch(const Slab &, const u32 *, const f32 *, u32);
 template void add_batch(const Slab &, const u32 *, const f64 *, u32);
 template Tally sum_segments_on_cpu<f32>(const SegmentRuns &, const Slab &, i64, u32);
 template Tally sum_segments_on_cpu<f64>(const SegmentRuns &, const Slab &, i64, u32);
-template void find_bins(const BinRule<u32> &, const Elements &, u32, u32 *, Tally &);
-template void find_bins(const BinRule<u64> &, const Elements &, u32, u32 *, Tally &);
-template void find_bins(const BinRule<f32> &, const Elements &, u32, u32 *, Tally &);
-template void find_bins(const BinRule<f64> &, const Elements &, u32, u32 *, Tally &);
+template void find_bins(const BinRule<u32> &, const View &, u32, u32 *, Tally &);
+template void find_bins(const BinRule<u64> &, const View &, u32, u32 *, Tally &);
+template void find_bins(const BinRule<f32> &, const View &, u32, u32 *, Tally &);
+template void find_bins(const BinRule<f64> &, const View &, u32, u32 *, Tally &);
 
 } // namespace jetsum::deposition

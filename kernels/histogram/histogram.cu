@@ -27,21 +27,22 @@ struct Counter {
 };
 
 template <typename Finder, typename Counters>
-JETSUM_DEVICE void count_with(const Values &values, Finder finder, Runs<Counters> &runs) {
+JETSUM_DEVICE void count_with(const CountArguments<Key> &arguments, Finder finder, Runs<Counters> &runs) {
     Counter<Finder, Counters> counter = {finder, runs};
-    visit_values<T>(values, counter);
+    visit_values<T>(arguments.x, arguments.segments, counter);
 }
 
 template <typename Counters>
-JETSUM_DEVICE void count_values(const Values &values, const BinRule<Key> &rule, Counters &counters, bool merges_runs) {
+JETSUM_DEVICE void count_values(const CountArguments<Key> &arguments, const BinRule<Key> &rule, Counters &counters,
+                                bool merges_runs) {
     Runs<Counters> runs(counters, merges_runs);
     sync_block();
     if (counts_bytes) {
-        count_with(values, ByValue{}, runs);
+        count_with(arguments, ByValue{}, runs);
     } else if (sizeof(T) == sizeof(u16) && rule.line.exists != 0) {
-        count_with(values, ByLine<Key>{rule}, runs);
+        count_with(arguments, ByLine<Key>{rule}, runs);
     } else {
-        count_with(values, ByRule<Key>{rule}, runs);
+        count_with(arguments, ByRule<Key>{rule}, runs);
     }
     runs.finish();
     sync_block();
@@ -59,7 +60,7 @@ JETSUM_DEVICE void count_in_table(const CountArguments<Key> &arguments, u32 copy
         }
         rule.thresholds = thresholds;
     }
-    count_values(arguments.values, rule, table, merges_runs);
+    count_values(arguments, rule, table, merges_runs);
     JETSUM_NO_UNROLL
     for (u32 index = thread_index(); index < length; index += block_size()) {
         add_to_total(arguments.totals, counts_bytes ? rule.slot(Key(index)) : index, table.total(index));
@@ -97,14 +98,14 @@ JETSUM_KERNEL(histogram_threads, histogram_blocks) count_by_block(Arguments<Coun
 JETSUM_KERNEL(histogram_threads, histogram_blocks) count_by_grid(Arguments<CountArguments<Key>> arguments) {
     if (!counts_bytes) {
         CachedTotals totals(arguments.totals);
-        count_values(arguments.values, arguments.rule, totals, true);
+        count_values(arguments, arguments.rule, totals, true);
         totals.write_back();
     }
 }
 
 JETSUM_KERNEL(histogram_threads, histogram_blocks) find_span(Arguments<RangeArguments> arguments) {
     SpanFinder finder = {SpanWord<T>(arguments.sign_bit), empty_span<SpanWord<T>>()};
-    visit_values<T>(arguments.values, finder);
+    visit_values<T>(arguments.x, arguments.segments, finder);
     const auto found = join_block<histogram_threads>(finder.span);
     if (thread_index() == 0) {
         Span<u64> &own = arguments.spans[block_index()];

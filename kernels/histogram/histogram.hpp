@@ -1,7 +1,7 @@
 // Counting values into bins, and finding their range: what the host and the kernels share.
 #pragma once
 
-#include "kernels/common/elements.hpp"
+#include "kernels/common/view.hpp"
 #include "kernels/histogram/bin_rule.hpp"
 
 namespace jetsum {
@@ -17,16 +17,10 @@ constexpr u32 cached_slots = 4096;               // in a block's cache of a tabl
 constexpr u32 shortest_row_bytes = 64;           // shorter rows are read an element at a time
 constexpr u32 elements_per_loose_segment = 1024; // of those that are read so
 
-// The values of one launch, in any order. Signed integers are read as unsigned ones.
-struct Values {
-    Elements elements;
-    u32 count;
-    // If `rows` is not zero, they are also so many rows of packed, aligned elements.
-    u32 rows;
-    u32 row_length;
-    u32 segments_per_row;
-    const u8 *first_row;
-    i64 pitch;
+// How a launch shares out its values, which it may take in any order. Signed integers are read as unsigned ones.
+struct Segments {
+    u32 values;
+    u32 per_row; // if it is not zero, the view is a matrix_view() whose rows are packed and aligned
 };
 
 // A block's table has a counter for each byte value if elements are bytes, or else for each slot.
@@ -40,7 +34,8 @@ JETSUM_INLINE u32 table_words(u32 length, u32 copy_bits) {
 
 template <typename Key>
 struct CountArguments {
-    Values values;
+    View x;
+    Segments segments;
     BinRule<Key> rule;
     u64 *totals;           // of each slot
     u32 copy_bits;         // there are 2^copy_bits copies of the table
@@ -88,7 +83,8 @@ struct SpanOf<T, true> {
 };
 
 struct RangeArguments {
-    Values values;
+    View x;
+    Segments segments;
     u64 sign_bit;     // 0 for an unsigned type
     Span<u64> *spans; // each block widens its own
 };
@@ -106,9 +102,9 @@ struct CpuTable {
 };
 
 template <typename T>
-void count_on_cpu(const Elements &elements, u32 count, const BinRule<BinKey<T>> &rule, CpuTable table);
+void count_on_cpu(const View &elements, u32 count, const BinRule<BinKey<T>> &rule, CpuTable table);
 
 template <typename T>
-Span<u64> span_on_cpu(const Elements &elements, u32 count, u64 sign_bit);
+Span<u64> span_on_cpu(const View &elements, u32 count, u64 sign_bit);
 
 } // namespace jetsum

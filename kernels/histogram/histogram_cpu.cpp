@@ -53,7 +53,7 @@ void count_indices(const Index *indices, u32 count, CpuTable table) {
 } // namespace
 
 template <typename T>
-void count_on_cpu(const Elements &elements, u32 count, const BinRule<BinKey<T>> &rule, CpuTable table) {
+void count_on_cpu(const View &elements, u32 count, const BinRule<BinKey<T>> &rule, CpuTable table) {
     constexpr u32 block = sizeof(T) == 1 ? block_bytes : 512;
     T spare[block];
     for (u32 first = 0; first < count; first += block) {
@@ -70,7 +70,7 @@ void count_on_cpu(const Elements &elements, u32 count, const BinRule<BinKey<T>> 
 }
 
 template <typename T>
-Span<u64> span_on_cpu(const Elements &elements, u32 count, u64 sign_bit) {
+Span<u64> span_on_cpu(const View &elements, u32 count, u64 sign_bit) {
     using Word = SpanWord<T>;
     constexpr u32 block = block_bytes / sizeof(T);
     T spare[block];
@@ -89,18 +89,18 @@ Span<u64> span_on_cpu(const Elements &elements, u32 count, u64 sign_bit) {
     return {span.low, span.high};
 }
 
-template void count_on_cpu<u8>(const Elements &, u32, const BinRule<u32> &, CpuTable);
-template void count_on_cpu<u16>(const Elements &, u32, const BinRule<u32> &, CpuTable);
-template void count_on_cpu<u32>(const Elements &, u32, const BinRule<u32> &, CpuTable);
-template void count_on_cpu<u64>(const Elements &, u32, const BinRule<u64> &, CpuTable);
-template void count_on_cpu<f32>(const Elements &, u32, const BinRule<f32> &, CpuTable);
-template void count_on_cpu<f64>(const Elements &, u32, const BinRule<f64> &, CpuTable);
+template void count_on_cpu<u8>(const View &, u32, const BinRule<u32> &, CpuTable);
+template void count_on_cpu<u16>(const View &, u32, const BinRule<u32> &, CpuTable);
+template void count_on_cpu<u32>(const View &, u32, const BinRule<u32> &, CpuTable);
+template void count_on_cpu<u64>(const View &, u32, const BinRule<u64> &, CpuTable);
+template void count_on_cpu<f32>(const View &, u32, const BinRule<f32> &, CpuTable);
+template void count_on_cpu<f64>(const View &, u32, const BinRule<f64> &, CpuTable);
 
-template Span<u64> span_on_cpu<u8>(const Elements &, u32, u64);
-template Span<u64> span_on_cpu<u16>(const Elements &, u32, u64);
-template Span<u64> span_on_cpu<u32>(const Elements &, u32, u64);
-template Span<u64> span_on_cpu<u64>(const Elements &, u32, u64);
-template Span<u64> span_on_cpu<f32>(const Elements &, u32, u64);
-template Span<u64> span_on_cpu<f64>(const Elements &, u32, u64);
+template Span<u64> span_on_cpu<u8>(const View &, u32, u64);
+template Span<u64> span_on_cpu<u16>(const View &, u32, u64);
+template Span<u64> span_on_cpu<u32>(const View &, u32, u64);
+template Span<u64> span_on_cpu<u64>(const View &, u32, u64);
+template Span<u64> span_on_cpu<f32>(const View &, u32, u64);
+template Span<u64> span_on_cpu<f64>(const View &, u32, u64);
 
 } // namespace jetsum

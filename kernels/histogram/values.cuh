@@ -53,32 +53,32 @@ JETSUM_DEVICE void visit_segment(const T *row, u32 row_length, u32 segment, Visi
 }
 
 template <typename T, typename Visitor>
-JETSUM_DEVICE void visit_rows(const Values &values, Visitor &visitor) {
+JETSUM_DEVICE void visit_rows(const View &x, Segments segments, Visitor &visitor) {
     const u32 warp = grid_thread_index() / warp_size;
     const u32 warps = grid_thread_count() / warp_size;
-    const u32 row_step = warps / values.segments_per_row;
-    const u32 segment_step = warps % values.segments_per_row;
-    u32 segment = warp % values.segments_per_row;
+    const u32 row_step = warps / segments.per_row;
+    const u32 segment_step = warps % segments.per_row;
+    u32 segment = warp % segments.per_row;
     JETSUM_NO_UNROLL
-    for (u32 row = warp / values.segments_per_row; row < values.rows;) {
-        const T *start = reinterpret_cast<const T *>(values.first_row + row * values.pitch);
-        visit_segment(start, values.row_length, segment, visitor);
+    for (u32 row = warp / segments.per_row; row < u32(x.rows());) {
+        const T *start = reinterpret_cast<const T *>(x.at(row, 0));
+        visit_segment(start, u32(x.columns()), segment, visitor);
         segment += segment_step;
-        const bool wraps = segment >= values.segments_per_row;
-        segment -= wraps ? values.segments_per_row : 0;
+        const bool wraps = segment >= segments.per_row;
+        segment -= wraps ? segments.per_row : 0;
         row += row_step + (wraps ? 1 : 0);
     }
 }
 
 // A warp stays in one stretch for a while, so that its cursors seldom have to find a row.
 template <typename T, typename Visitor>
-JETSUM_DEVICE void visit_any_layout(const Values &values, Visitor &visitor) {
+JETSUM_DEVICE void visit_any_layout(const View &x, Segments segments, Visitor &visitor) {
     constexpr u32 stretch = elements_per_loose_segment;
     const u32 step = grid_thread_count() / warp_size * stretch;
-    Cursor<T> cursor(values.elements);
+    Cursor<T> cursor(x);
     JETSUM_NO_UNROLL
-    for (u32 first = grid_thread_index() / warp_size * stretch; first < values.count; first += step) {
-        const u32 end = smaller(first + stretch, values.count);
+    for (u32 first = grid_thread_index() / warp_size * stretch; first < segments.values; first += step) {
+        const u32 end = smaller(first + stretch, segments.values);
         JETSUM_NO_UNROLL
         for (u32 index = first + lane_index(); index < end; index += warp_size) {
             visit_one(cursor.load(index), visitor);
@@ -87,11 +87,11 @@ JETSUM_DEVICE void visit_any_layout(const Values &values, Visitor &visitor) {
 }
 
 template <typename T, typename Visitor>
-JETSUM_DEVICE void visit_values(const Values &values, Visitor &visitor) {
-    if (values.rows != 0) {
-        visit_rows<T>(values, visitor);
+JETSUM_DEVICE void visit_values(const View &x, Segments segments, Visitor &visitor) {
+    if (segments.per_row != 0) {
+        visit_rows<T>(x, segments, visitor);
     } else {
-        visit_any_layout<T>(values, visitor);
+        visit_any_layout<T>(x, segments, visitor);
     }
 }
 

@@ -25,8 +25,9 @@ template <u32 channels>
 JETSUM_DEVICE void convert_packed(const GrayArguments &arguments) {
     JETSUM_SHARED Packet<u8> tiles[image_threads / warp_size][channels * warp_size];
     u8 *tile = reinterpret_cast<u8 *>(tiles[warp_index()]);
-    const Corner corner = corner_of_tile(arguments.width, 1, gray_tile_width);
-    const u32 pixels = corner.row < arguments.height ? smaller(gray_tile_width, arguments.width - corner.column) : 0;
+    const Corner corner = corner_of_tile(arguments.width(), 1, gray_tile_width);
+    const u32 pixels =
+        corner.row < arguments.height() ? smaller(gray_tile_width, arguments.width() - corner.column) : 0;
     const u8 *from = arguments.image.at(corner.row, 0) + corner.column * channels + lane_index() * 16;
 
     Packet<u8> loaded[channels] = {};
@@ -65,16 +66,16 @@ JETSUM_KERNEL(image_threads) gray_of_four(Arguments<GrayArguments> arguments) {
 }
 
 JETSUM_KERNEL(image_threads) gray_any_layout(Arguments<GrayArguments> arguments) {
-    const Corner corner = corner_of_tile(arguments.width, 1, gray_tile_width);
-    const u32 end = corner.row < arguments.height ? smaller(arguments.width, corner.column + gray_tile_width) : 0;
-    const i64 channel = arguments.image.channel_stride;
+    const Corner corner = corner_of_tile(arguments.width(), 1, gray_tile_width);
+    const u32 end = corner.row < arguments.height() ? smaller(arguments.width(), corner.column + gray_tile_width) : 0;
+    const i64 channel = arguments.image.strides[channel_axis];
     u32 column = corner.column + lane_index();
     const u8 *from = arguments.image.at(corner.row, column);
     u8 *to = arguments.gray.at(corner.row, column);
     JETSUM_NO_UNROLL
     for (; column < end; column += warp_size) {
         *to = gray_value(arguments.weights, from[0], from[channel], from[2 * channel]);
-        from += warp_size * arguments.image.column_stride;
-        to += warp_size * arguments.gray.column_stride;
+        from += warp_size * arguments.image.column_stride();
+        to += warp_size * arguments.gray.column_stride();
     }
 }

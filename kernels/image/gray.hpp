@@ -1,7 +1,7 @@
 // Colour to gray: what both back ends share.
 #pragma once
 
-#include "kernels/image/plane.hpp"
+#include "kernels/image/image.hpp"
 
 namespace jetsum {
 
@@ -24,11 +24,12 @@ JETSUM_INLINE u8 gray_value(const GrayWeights &weights, u8 first, u8 second, u8 
 }
 
 struct GrayArguments {
-    Plane image;
-    Plane gray;
-    u32 height;
-    u32 width;
+    View image;
+    View gray;
     GrayWeights weights;
+
+    JETSUM_INLINE u32 height() const { return u32(gray.rows()); }
+    JETSUM_INLINE u32 width() const { return u32(gray.columns()); }
 };
 
 constexpr u32 gray_group = 16;                   // the fewest pixels that are whole packets in every format

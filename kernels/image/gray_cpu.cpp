@@ -23,21 +23,22 @@ JETSUM_INLINE void convert_row(const GrayWeights weights, const u8 *__restrict f
 } // namespace
 
 void gray_on_cpu(const GrayArguments &arguments) {
-    const Steps steps = {arguments.image.column_stride, arguments.image.channel_stride, arguments.gray.column_stride};
+    const Steps steps = {arguments.image.column_stride(), arguments.image.strides[channel_axis],
+                         arguments.gray.column_stride()};
     const i64 packed_bytes = steps.channel == 1 && steps.gray == 1 ? steps.pixel : 0;
-    for (u32 row = 0; row < arguments.height; ++row) {
+    for (u32 row = 0; row < arguments.height(); ++row) {
         const u8 *from = arguments.image.at(row, 0);
         u8 *to = arguments.gray.at(row, 0);
         if (packed_bytes == 3) {
             with_best_simd([&]() JETSUM_INLINE_LAMBDA {
-                convert_row(arguments.weights, from, to, arguments.width, {3, 1, 1});
+                convert_row(arguments.weights, from, to, arguments.width(), {3, 1, 1});
             });
         } else if (packed_bytes == 4) {
             with_best_simd([&]() JETSUM_INLINE_LAMBDA {
-                convert_row(arguments.weights, from, to, arguments.width, {4, 1, 1});
+                convert_row(arguments.weights, from, to, arguments.width(), {4, 1, 1});
             });
         } else {
-            convert_row(arguments.weights, from, to, arguments.width, steps);
+            convert_row(arguments.weights, from, to, arguments.width(), steps);
         }
     }
 }

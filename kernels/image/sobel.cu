@@ -30,7 +30,7 @@ public:
 
     // The tile has two groups or more, so that no lane is at both of its ends.
     JETSUM_DEVICE PackedTile(const SobelArguments &arguments, Corner corner) {
-        const u32 end = smaller(corner.column + warp_size * sobel_group, arguments.width);
+        const u32 end = smaller(corner.column + warp_size * sobel_group, arguments.width());
         const u32 column = smaller(corner.column + lane_index() * sobel_group, end - sobel_group);
         is_first_ = lane_index() == 0;
         is_last_ = column == end - sobel_group;
@@ -44,7 +44,7 @@ public:
         }
         const i32 side_row = arguments.nearest_row(top + i32(smaller(lane_index() / 2, rows - 1)));
         const u32 side_column =
-            lane_index() % 2 == 0 ? larger(corner.column, 1U) - 1 : smaller(end, arguments.width - 1);
+            lane_index() % 2 == 0 ? larger(corner.column, 1U) - 1 : smaller(end, arguments.width() - 1);
         side_ = f32(arguments.image.at(side_row, 0)[side_column]);
     }
 
@@ -88,14 +88,14 @@ JETSUM_DEVICE f32 load_pixel(const u8 *address) {
 
 // For u8, in rows of two or more whole groups that are packed and aligned.
 JETSUM_KERNEL(image_threads) sobel_packed(Arguments<SobelArguments> arguments) {
-    Corner corner = corner_of_tile(arguments.width, sobel_tile_height, warp_size * sobel_group);
-    if (sizeof(T) != 1 || corner.row >= arguments.height) {
+    Corner corner = corner_of_tile(arguments.width(), sobel_tile_height, warp_size * sobel_group);
+    if (sizeof(T) != 1 || corner.row >= arguments.height()) {
         return;
     }
-    corner.column = smaller(corner.column, arguments.width - 2 * sobel_group); // which may do one group again
+    corner.column = smaller(corner.column, arguments.width() - 2 * sobel_group); // which may do one group again
     const PackedTile tile(arguments, corner);
     const u32 column = corner.column + lane_index() * sobel_group;
-    const u32 rows = column < arguments.width ? arguments.height - corner.row : 0;
+    const u32 rows = column < arguments.width() ? arguments.height() - corner.row : 0;
     u8 *to = arguments.magnitude.at(corner.row, 0) + column * sizeof(f32);
     GroupAlongRow above = tile.along(0);
     GroupAlongRow middle = tile.along(1);
@@ -110,22 +110,22 @@ JETSUM_KERNEL(image_threads) sobel_packed(Arguments<SobelArguments> arguments) {
         if (row < rows) {
             store_packet(reinterpret_cast<f32 *>(to), magnitudes);
         }
-        to += arguments.magnitude.row_stride;
+        to += arguments.magnitude.row_stride();
         above = middle;
         middle = below;
     }
 }
 
 JETSUM_KERNEL(image_threads) sobel_any_layout(Arguments<SobelArguments> arguments) {
-    const Corner corner = corner_of_tile(arguments.width, sobel_tile_height, warp_size);
+    const Corner corner = corner_of_tile(arguments.width(), sobel_tile_height, warp_size);
     const u32 column = corner.column + lane_index();
-    if (corner.row >= arguments.height || column >= arguments.width) {
+    if (corner.row >= arguments.height() || column >= arguments.width()) {
         return;
     }
-    const i64 to_left = column > 0 ? -arguments.image.column_stride : 0;
-    const i64 to_right = column + 1 < arguments.width ? arguments.image.column_stride : 0;
+    const i64 to_left = column > 0 ? -arguments.image.column_stride() : 0;
+    const i64 to_right = column + 1 < arguments.width() ? arguments.image.column_stride() : 0;
     const i32 first_row = i32(corner.row);
-    const i32 end_row = i32(smaller(corner.row + sobel_tile_height, arguments.height));
+    const i32 end_row = i32(smaller(corner.row + sobel_tile_height, arguments.height()));
     const u8 *from = arguments.image.at(arguments.nearest_row(first_row - 1), column);
     u8 *to = arguments.magnitude.at(first_row, column);
     AlongRow above = {};
@@ -136,7 +136,7 @@ JETSUM_KERNEL(image_threads) sobel_any_layout(Arguments<SobelArguments> argument
         from += arguments.step_down_from(row);
         if (row > first_row) {
             store_element(to, is_aligned<f32>(to), magnitude_at(above, middle, below));
-            to += arguments.magnitude.row_stride;
+            to += arguments.magnitude.row_stride();
         }
         above = middle;
         middle = below;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/common/floats.hpp"
-#include "kernels/image/plane.hpp"
+#include "kernels/image/image.hpp"
 
 namespace jetsum {
 
@@ -48,18 +48,18 @@ JETSUM_INLINE f32 byte_gradient_magnitude(f32 squared, f32 reciprocal_root) {
 }
 
 struct SobelArguments {
-    Plane image;
-    Plane magnitude;
-    u32 height;
-    u32 width;
+    View image;
+    View magnitude;
     i32 top_row; // the image's first and last rows that can be read: they may lie outside those to be done
     i32 bottom_row;
 
+    JETSUM_INLINE u32 height() const { return u32(magnitude.rows()); }
+    JETSUM_INLINE u32 width() const { return u32(magnitude.columns()); }
     JETSUM_INLINE i32 nearest_row(i32 row) const { return larger(top_row, smaller(row, bottom_row)); }
 
     // In bytes, from the row nearest to this one to that nearest to the next.
     JETSUM_INLINE i64 step_down_from(i32 row) const {
-        return row >= top_row && row < bottom_row ? image.row_stride : 0;
+        return row >= top_row && row < bottom_row ? image.row_stride() : 0;
     }
 };
 

@@ -20,7 +20,7 @@ JETSUM_INLINE void convert(const u8 *__restrict from, i64 stride, u32 count, f32
 
 template <typename Pixel>
 JETSUM_INLINE void read_line(const SobelArguments &arguments, i32 row, u32 column, u32 count, f32 *line) {
-    const i64 stride = arguments.image.column_stride;
+    const i64 stride = arguments.image.column_stride();
     const u8 *from = arguments.image.at(arguments.nearest_row(row), column);
     if (stride == sizeof(Pixel)) {
         convert<Pixel>(from, sizeof(Pixel), count, line + 1); // a constant stride is vectorised
@@ -28,7 +28,7 @@ JETSUM_INLINE void read_line(const SobelArguments &arguments, i32 row, u32 colum
         convert<Pixel>(from, stride, count, line + 1);
     }
     line[0] = f32(load<Pixel>(column > 0 ? from - stride : from));
-    line[count + 1] = f32(load<Pixel>(from + (column + count < arguments.width ? count : count - 1) * stride));
+    line[count + 1] = f32(load<Pixel>(from + (column + count < arguments.width() ? count : count - 1) * stride));
 }
 
 JETSUM_INLINE void write_line(const f32 *above, const f32 *middle, const f32 *below, u32 count, u8 *__restrict to,
@@ -45,8 +45,8 @@ template <typename Pixel>
 JETSUM_INLINE void filter_strip(const SobelArguments &arguments, u32 column, u32 count) {
     Line lines[3];
     const auto line_of = [&](i32 row) { return lines[(row + 1) % 3]; };
-    const i64 stride = arguments.magnitude.column_stride;
-    for (i32 row = -2; row < i32(arguments.height); ++row) {
+    const i64 stride = arguments.magnitude.column_stride();
+    for (i32 row = -2; row < i32(arguments.height()); ++row) {
         read_line<Pixel>(arguments, row + 1, column, count, line_of(row + 1));
         if (row < 0) {
             continue;
@@ -64,8 +64,8 @@ JETSUM_INLINE void filter_strip(const SobelArguments &arguments, u32 column, u32
 
 template <typename Pixel>
 void sobel_on_cpu(const SobelArguments &arguments) {
-    for (u32 column = 0; column < arguments.width; column += strip_width) {
-        const u32 count = smaller(strip_width, arguments.width - column);
+    for (u32 column = 0; column < arguments.width(); column += strip_width) {
+        const u32 count = smaller(strip_width, arguments.width() - column);
         with_best_simd([&]() JETSUM_INLINE_LAMBDA { filter_strip<Pixel>(arguments, column, count); });
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/common/device.cuh"
-#include "kernels/image/plane.hpp"
+#include "kernels/image/image.hpp"
 
 namespace jetsum {
 

@@ -50,7 +50,7 @@ struct RuleArguments {
 
 template <typename T>
 struct ParameterArguments {
-    Elements given;
+    View given;
     T *converted;
     u32 count;
     u32 unused;

@@ -47,7 +47,7 @@ struct WarpLanes {
 
     template <typename C>
     static JETSUM_DEVICE Pair<C> fold_adjacent(const SampleRow<T, C> &row, i64 leaf) {
-        const T *samples = row.y.data + leaf * sample_leaf_length;
+        const T *samples = row.y.data() + leaf * sample_leaf_length;
         const u32 length = row.body_length(leaf);
         u32 index = lane_index();
         bool skips_one = leaf == 0 && index == 0;
@@ -123,7 +123,7 @@ JETSUM_KERNEL(integrate_threads) integrate_running(Arguments<SampleArguments<T>>
         return;
     }
     const SampleRow<T, T> row = arguments.table.row(mine.row);
-    const Strided<T> values = arguments.running[mine.row];
+    const Row<T> values(arguments.running, mine.row);
     if (row.shape.is_short()) {
         write_short_running(row, values);
     } else {
@@ -135,7 +135,8 @@ JETSUM_KERNEL(integrate_threads) integrate_order(Arguments<SampleArguments<T>> a
     const u64 intervals = u64(arguments.table.shape.count - 1);
     const u64 item = arguments.first + grid_thread_index();
     const u64 row = item < intervals ? 0 : item / intervals;
-    if (grid_thread_index() < arguments.count && breaks_order(arguments.table.x[row], i64(item - row * intervals))) {
+    if (grid_thread_index() < arguments.count &&
+        breaks_order(Row<const T>(arguments.table.x, row), i64(item - row * intervals))) {
         atomic_max(arguments.disorder, ~grid_thread_index());
     }
 }
@@ -177,7 +178,7 @@ JETSUM_KERNEL(integrate_join_threads) integrate_join(Arguments<IntegralJoinArgum
     if (arguments.carry != nullptr) {
         *arguments.carry = sum = *arguments.carry + sum;
     }
-    const Elements value = advanced(arguments.values, i64(row));
+    const View value = advanced(arguments.values, i64(row));
     const f64 integral = arguments.scale.apply(sum);
     if (value.size == sizeof(f32)) {
         Cursor<f32>(value).store(0, canonical(f32(integral)));

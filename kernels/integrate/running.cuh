@@ -68,18 +68,18 @@ JETSUM_DEVICE void write_in_packets(const Trapezoids<T, T, is_even> &trapezoids,
 }
 
 template <typename T>
-JETSUM_DEVICE void write_running(const SampleRow<T, T> &row, i64 leaf, Pair<T> carry, Strided<T> values) {
+JETSUM_DEVICE void write_running(const SampleRow<T, T> &row, i64 leaf, Pair<T> carry, Row<T> values) {
     i64 step = leaf * sample_leaf_length;
     const i64 end = smaller<i64>(step + sample_leaf_length, row.shape.count - 1);
-    const usize addresses = reinterpret_cast<usize>(row.y.data) | reinterpret_cast<usize>(row.x.data) |
-                            reinterpret_cast<usize>(values.data);
-    if (row.has_trapezoids() && values.stride == 1 && addresses % sizeof(Packet<T>) == 0) {
+    const usize addresses = reinterpret_cast<usize>(row.y.data()) | reinterpret_cast<usize>(row.x.data()) |
+                            reinterpret_cast<usize>(values.data());
+    if (row.has_trapezoids() && values.is_packed() && addresses % sizeof(Packet<T>) == 0) {
         // The step that ends the row has one more value to write.
         const u32 count = u32(smaller(end, row.shape.count - 2) - step) / areas_per_step * areas_per_step;
-        if (row.x.data == nullptr) {
-            write_in_packets(row.template trapezoids_from<true>(step), count, carry, values.data + step);
+        if (row.x.data() == nullptr) {
+            write_in_packets(row.template trapezoids_from<true>(step), count, carry, values.data() + step);
         } else {
-            write_in_packets(row.template trapezoids_from<false>(step), count, carry, values.data + step);
+            write_in_packets(row.template trapezoids_from<false>(step), count, carry, values.data() + step);
         }
         step += count;
     }

@@ -48,7 +48,7 @@ struct RunningStarts {
 };
 
 template <typename T>
-JETSUM_INLINE void write_short_running(const SampleRow<T, T> &row, Strided<T> values) {
+JETSUM_INLINE void write_short_running(const SampleRow<T, T> &row, Row<T> values) {
     Pair<T> sum = {0, 0};
     values[0] = 0;
     JETSUM_NO_UNROLL
@@ -95,7 +95,7 @@ struct AreaRun {
     }
 
     // The sample that ends a run is the next one's to write, if there is one.
-    JETSUM_INLINE void write(Pair<T> before, i64 first, i64 count, Strided<T> values) const {
+    JETSUM_INLINE void write(Pair<T> before, i64 first, i64 count, Row<T> values) const {
         const i64 own = first + 1 >= count ? 0 : count - first <= areas_per_run + 1 ? count - first : areas_per_run;
         JETSUM_UNROLL
         for (u32 offset = 0; offset <= areas_per_run; ++offset) {
@@ -110,7 +110,7 @@ struct AreaRun {
 template <typename T>
 struct SampleArguments {
     SampleTable<T> table;
-    StridedRows<T> running;
+    View running;
     SumRecord<T> *records;
     RunningStarts<T> starts;
     u32 *disorder; // the complement of the first item out of order, counted from `first`
@@ -120,6 +120,6 @@ struct SampleArguments {
 };
 
 template <typename T>
-void write_running_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf, Pair<T> start, Strided<T> values);
+void write_running_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf, Pair<T> start, Row<T> values);
 
 } // namespace jetsum

@@ -8,23 +8,6 @@
 
 namespace jetsum {
 
-template <typename T>
-struct Strided {
-    T *data;
-    i64 stride;
-
-    JETSUM_INLINE T &operator[](i64 index) const { return data[index * stride]; }
-};
-
-template <typename T>
-struct StridedRows {
-    T *data;
-    i64 row_stride;
-    i64 stride;
-
-    JETSUM_INLINE Strided<T> operator[](i64 row) const { return {data + row * row_stride, stride}; }
-};
-
 // What all the rows of a call have in common.
 struct SampleShape {
     i64 count; // in a row
@@ -84,8 +67,8 @@ struct Trapezoids {
 // A row, with arithmetic in C on samples that are first multiplied by `scale`.
 template <typename T, typename C>
 struct SampleRow {
-    Strided<const T> y;
-    Strided<const T> x; // null if the spacing is even
+    Row<const T> y;
+    Row<const T> x; // null if the spacing is even
     SampleShape shape;
     Pair<C> dx;
     C scale;
@@ -94,8 +77,8 @@ struct SampleRow {
 
     // The chord's mean height less the parabola's, where `outer` and `middle` bound the interval.
     JETSUM_INLINE C bulge(i64 outer, i64 middle, i64 far) const {
-        const C own = x.data != nullptr ? C(x[middle]) - C(x[outer]) : 1;
-        const C other = x.data != nullptr ? C(x[far]) - C(x[middle]) : 1;
+        const C own = x.data() != nullptr ? C(x[middle]) - C(x[outer]) : 1;
+        const C other = x.data() != nullptr ? C(x[far]) - C(x[middle]) : 1;
         const C bend = (sample(far) - sample(middle)) * (own / other) - (sample(middle) - sample(outer));
         return bend * (own / (own + other)) / 6;
     }
@@ -110,17 +93,17 @@ struct SampleRow {
             const C excess = bulge(outer, outer + step, outer + 2 * step);
             height = is_finite(height.high) ? height + -excess : height;
         }
-        return area_of(height, x.data != nullptr ? exact_sum(C(x[index + 1]), -C(x[index])) : dx);
+        return area_of(height, x.data() != nullptr ? exact_sum(C(x[index + 1]), -C(x[index])) : dx);
     }
 
     JETSUM_INLINE bool has_trapezoids() const {
-        return shape.by_areas != 0 && shape.rule.is_simpson == 0 && y.stride == 1 &&
-               (x.data == nullptr || x.stride == 1);
+        return shape.by_areas != 0 && shape.rule.is_simpson == 0 && y.is_packed() &&
+               (x.data() == nullptr || x.is_packed());
     }
 
     template <bool is_even>
     JETSUM_INLINE Trapezoids<T, C, is_even> trapezoids_from(i64 index) const {
-        return Trapezoids<T, C, is_even>{y.data, x.data, dx}.from(index);
+        return Trapezoids<T, C, is_even>{y.data(), x.data(), dx}.from(index);
     }
 
     // The samples whose weights are irregular: the first, and from here on.
@@ -167,17 +150,17 @@ struct SampleRow {
 
 template <typename T>
 struct SampleTable {
-    StridedRows<const T> y;
-    StridedRows<const T> x;
+    View y;
+    View x;
     SampleShape shape;
     Pair<T> dx;
 
-    JETSUM_INLINE SampleRow<T, T> row(i64 index) const { return {y[index], x[index], shape, dx, 1}; }
+    JETSUM_INLINE SampleRow<T, T> row(i64 index) const { return {{y, index}, {x, index}, shape, dx, 1}; }
 
     // For the rare leaf that leaves T's range.
     static constexpr int careful_shift = sizeof(T) == sizeof(f32) ? 0 : SafeRange<f64>::overflow_shift;
     JETSUM_INLINE SampleRow<T, f64> careful_row(i64 index) const {
-        return {y[index], x[index], shape, {shape.dx, 0}, power_of_two<f64>(-careful_shift)};
+        return {{y, index}, {x, index}, shape, {shape.dx, 0}, power_of_two<f64>(-careful_shift)};
     }
 };
 
@@ -190,10 +173,10 @@ JETSUM_INLINE Pair<C> leaf_total(const SampleRow<T, C> &row, i64 leaf, bool is_f
     if (!shape.is_short() && is_first_try && row.has_trapezoids()) {
         const i64 first = leaf * sample_leaf_length;
         const u32 count = u32(smaller<i64>(shape.count - 1 - first, sample_leaf_length));
-        total = row.x.data == nullptr ? Lanes::fold_areas(row.template trapezoids_from<true>(first), count)
-                                      : Lanes::fold_areas(row.template trapezoids_from<false>(first), count);
+        total = row.x.data() == nullptr ? Lanes::fold_areas(row.template trapezoids_from<true>(first), count)
+                                        : Lanes::fold_areas(row.template trapezoids_from<false>(first), count);
     } else if (!shape.is_short()) {
-        total = is_first_try && shape.by_areas == 0 && row.y.stride == 1 ? Lanes::fold_adjacent(row, leaf)
+        total = is_first_try && shape.by_areas == 0 && row.y.is_packed() ? Lanes::fold_adjacent(row, leaf)
                                                                          : Lanes::fold(row, leaf);
     } else if (shape.by_areas != 0) {
         total = row.sum_of_areas(0, shape.count - 1, 1);
@@ -225,7 +208,7 @@ JETSUM_INLINE Wide widened(const SumRecord<T> &record) {
 
 // Whether x[index + 1] fails to carry on the way that the row starts.
 template <typename T>
-JETSUM_INLINE bool breaks_order(Strided<const T> x, i64 index) {
+JETSUM_INLINE bool breaks_order(Row<const T> x, i64 index) {
     return !(x[0] < x[1] ? x[index] < x[index + 1] : x[index] > x[index + 1]);
 }
 

@@ -49,7 +49,7 @@ struct CpuLanes {
     static JETSUM_INLINE Pair<C> fold_adjacent(const SampleRow<T, C> &row, i64 leaf) {
         using V = Simd<T>;
         constexpr u32 vectors = sample_lanes / simd_lanes<T>;
-        const T *samples = row.y.data + leaf * sample_leaf_length;
+        const T *samples = row.y.data() + leaf * sample_leaf_length;
         const u32 length = row.body_length(leaf);
         Pair<V> sums[vectors] = {};
         T padded[sample_lanes];
@@ -84,7 +84,7 @@ template <typename T>
 JETSUM_INLINE void gather_run(AreaRun<T> &run, const SampleRow<T, T> &row, i64 first) {
     if (!row.has_trapezoids() || !run.is_inside(row, first)) {
         run.gather(row, first);
-    } else if (row.x.data == nullptr) {
+    } else if (row.x.data() == nullptr) {
         run.gather(row.template trapezoids_from<true>(first));
     } else {
         run.gather(row.template trapezoids_from<false>(first));
@@ -93,7 +93,7 @@ JETSUM_INLINE void gather_run(AreaRun<T> &run, const SampleRow<T, T> &row, i64 f
 
 // The steps of the GPU's warp, lane by lane.
 template <typename T>
-JETSUM_INLINE void write_running(const SampleRow<T, T> &row, i64 leaf, Pair<T> carry, Strided<T> values) {
+JETSUM_INLINE void write_running(const SampleRow<T, T> &row, i64 leaf, Pair<T> carry, Row<T> values) {
     const i64 end = smaller<i64>((leaf + 1) * sample_leaf_length, row.shape.count - 1);
     for (i64 step = leaf * sample_leaf_length; step < end; step += i64(sample_lanes) * areas_per_run) {
         AreaRun<T> runs[sample_lanes];
@@ -123,7 +123,7 @@ SumRecord<T> leaf_record_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf) 
 }
 
 template <typename T>
-void write_running_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf, Pair<T> start, Strided<T> values) {
+void write_running_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf, Pair<T> start, Row<T> values) {
     with_best_simd([&]() JETSUM_INLINE_LAMBDA {
         if (table.shape.is_short()) {
             write_short_running(table.row(row), values);
@@ -149,8 +149,8 @@ void place_points_on_cpu(const Mesh &mesh, i64 first, u32 count, T *points) {
 
 template SumRecord<f32> leaf_record_on_cpu(const SampleTable<f32> &, i64, i64);
 template SumRecord<f64> leaf_record_on_cpu(const SampleTable<f64> &, i64, i64);
-template void write_running_on_cpu(const SampleTable<f32> &, i64, i64, Pair<f32>, Strided<f32>);
-template void write_running_on_cpu(const SampleTable<f64> &, i64, i64, Pair<f64>, Strided<f64>);
+template void write_running_on_cpu(const SampleTable<f32> &, i64, i64, Pair<f32>, Row<f32>);
+template void write_running_on_cpu(const SampleTable<f64> &, i64, i64, Pair<f64>, Row<f64>);
 template void place_points_on_cpu(const Mesh &, i64, u32, f32 *);
 template void place_points_on_cpu(const Mesh &, i64, u32, f64 *);
 

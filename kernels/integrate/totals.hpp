@@ -1,7 +1,7 @@
 // The weights of the fixed rules, and the way from partial sums to integrals.
 #pragma once
 
-#include "kernels/common/elements.hpp"
+#include "kernels/common/view.hpp"
 #include "kernels/integrate/tuning.hpp"
 #include "kernels/reduce/float_sum.hpp"
 
@@ -55,7 +55,7 @@ JETSUM_INLINE Wide merge(const Wide &earlier, const Wide &later) {
 
 // One level of the tree over each row's partial sums. The last level, with one group to a row, writes the integrals.
 struct IntegralJoinArguments {
-    Elements values; // f32 or f64, one for each row
+    View values; // f32 or f64, one for each row
     IntegralScale scale;
     const void *records; // SumRecords, or else null and the next
     const Wide *partials;

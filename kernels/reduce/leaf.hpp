@@ -16,7 +16,7 @@
 //   sample(sample)           adds one element of each row, and folds the rows in halves
 #pragma once
 
-#include "kernels/common/elements.hpp"
+#include "kernels/common/view.hpp"
 
 namespace jetsum {
 
@@ -59,8 +59,8 @@ struct ReduceSettings {
 };
 
 struct LeafArguments {
-    Elements x;
-    Elements y;
+    View x;
+    View y;
     void *records;
     u32 count; // of elements
     ReduceSettings settings;

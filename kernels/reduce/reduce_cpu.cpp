@@ -8,7 +8,7 @@ namespace jetsum {
 namespace {
 
 template <typename Reduction>
-typename Reduction::Partial reduce_leaf(const Elements &x, const Elements &y, u32 count, ReduceSettings settings) {
+typename Reduction::Partial reduce_leaf(const View &x, const View &y, u32 count, ReduceSettings settings) {
     using T = typename Reduction::Element;
     constexpr u32 inputs = Reduction::inputs;
     T spare[inputs][LeafShape<T>::length];

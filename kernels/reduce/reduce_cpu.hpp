@@ -10,7 +10,7 @@ template <typename Partial>
 struct LeafFunctions {
     usize record_bytes;
     // Reduces `count` elements, from 1 to a whole leaf.
-    Partial (*reduce)(const Elements &x, const Elements &y, u32 count, ReduceSettings settings);
+    Partial (*reduce)(const View &x, const View &y, u32 count, ReduceSettings settings);
     // Widens a record that the GPU made; it need not be aligned.
     Partial (*widen)(const void *record);
 };

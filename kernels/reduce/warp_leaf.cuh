@@ -56,7 +56,7 @@ public:
     template <typename Sample>
     JETSUM_DEVICE Sample sample(Sample start) const {
         const u32 index = first_ + LeafShape<T>::sample_index(lane_index(), count());
-        const Elements &elements = arguments_.x;
+        const View &elements = arguments_.x;
         const T x = elements.packed != 0 ? packed_pointer<const T>(elements)[index] : Cursor<T>(elements).load(index);
         start.add(x, arguments_.settings.skip_nan == 0 || is_number(x));
         return fold_warp(start);
@@ -113,7 +113,7 @@ private:
         JETSUM_DEVICE void end_batch() {}
     };
 
-    JETSUM_DEVICE const Elements &second() const { return inputs == 2 ? arguments_.y : arguments_.x; }
+    JETSUM_DEVICE const View &second() const { return inputs == 2 ? arguments_.y : arguments_.x; }
 
     JETSUM_DEVICE bool is_plain() const {
         return count() == LeafShape<T>::length && starts_on_packet(arguments_.x) && starts_on_packet(second());

@@ -8,7 +8,7 @@ namespace {
 
 using T = JETSUM_ELEMENT;
 
-JETSUM_DEVICE void store_value(const Elements &values, u32 index, T value) {
+JETSUM_DEVICE void store_value(const View &values, u32 index, T value) {
     if (values.packed != 0) {
         packed_pointer<T>(values)[index] = canonical(value);
     } else {

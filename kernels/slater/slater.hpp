@@ -6,8 +6,8 @@
 // integral over one interval. So no power of r is ever formed, and nothing overflows.
 #pragma once
 
-#include "kernels/common/elements.hpp"
 #include "kernels/common/floats.hpp"
+#include "kernels/common/view.hpp"
 
 namespace jetsum {
 
@@ -106,7 +106,7 @@ JETSUM_INLINE void write_potential(const SlaterTable<T> &table, u32 b, u32 d, u3
 
 // Integers of any type and layout.
 struct Integers {
-    Elements elements;
+    View elements;
     u32 is_signed;
     u32 unused;
 

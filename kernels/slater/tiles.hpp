@@ -43,7 +43,7 @@ struct ListArguments {
     SlaterTable<T> table;
     Integers rows;
     Integers targets; // with no origin unless a matrix is being assembled
-    Elements values;
+    View values;
     u64 target_count;
     ListCounts *counts;
     u32 *demand; // for each tile
@@ -96,8 +96,8 @@ constexpr u32 target_word_bits = 62 - rows_per_chunk_bits;
 template <typename T>
 struct AssemblyArguments {
     Integers targets;
-    Elements factors;
-    Elements matrix;
+    View factors;
+    View matrix;
     T *terms; // first the integrals
     TargetSum *sums;
     f64 *totals;

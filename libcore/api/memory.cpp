@@ -72,7 +72,7 @@ Array mirrorable(const jetsum_array *view, const char *name) {
     if (view->location != JETSUM_LOCATION_HOST) {
         refuse("a mirror's array must be in host memory");
     }
-    if (array.count > 0 && array.elements().packed == 0) {
+    if (array.count > 0 && array.view().packed == 0) {
         refuse("a mirror's array must be packed and aligned: mirror all of its memory, and narrow the view");
     }
     return array;

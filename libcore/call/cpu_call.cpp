@@ -30,7 +30,7 @@ void *HostCall::take_host_scratch(size_t bytes) {
 }
 
 void *CpuCall::packed_bytes(const Array &array) {
-    const Elements elements = array.elements();
+    const View elements = array.view();
     if (elements.packed != 0) {
         return array.data;
     }
@@ -45,23 +45,23 @@ void *CpuCall::packed_bytes(const Array &array) {
 }
 
 void CpuCall::read(const Array &array, i64 first, i64 count, void *to) const {
-    gather_in_parallel(threads(), advanced(array.elements(), first), count, to);
+    gather_in_parallel(threads(), advanced(array.view(), first), count, to);
 }
 
 void CpuCall::finish() {
     for (int index = 0; index < write_back_count_; ++index) {
         const WriteBack &pending = write_backs_[index];
-        scatter_in_parallel(threads(), pending.copy, pending.array->count, pending.array->elements());
+        scatter_in_parallel(threads(), pending.copy, pending.array->count, pending.array->view());
     }
 }
 
-void gather_in_parallel(ThreadPool &threads, const Elements &from, i64 count, void *to) {
+void gather_in_parallel(ThreadPool &threads, const View &from, i64 count, void *to) {
     for_each_piece(threads, count, from.size, [&](i64 first, i64 length) {
         gather(advanced(from, first), length, static_cast<u8 *>(to) + first * from.size);
     });
 }
 
-void scatter_in_parallel(ThreadPool &threads, const void *from, i64 count, const Elements &to) {
+void scatter_in_parallel(ThreadPool &threads, const void *from, i64 count, const View &to) {
     for_each_piece(threads, count, to.size, [&](i64 first, i64 length) {
         scatter(static_cast<const u8 *>(from) + first * to.size, length, advanced(to, first));
     });

@@ -1,4 +1,4 @@
-// What a task is given to run on the CPU. Its operands' `data` is up to date, and Array::elements() reaches it.
+// What a task is given to run on the CPU. Its operands' `data` is up to date, and Array::view() reaches it.
 #pragma once
 
 #include "libcore/base/arena.hpp"
@@ -57,7 +57,7 @@ private:
 };
 
 // gather() and scatter(), shared among the pool's threads.
-void gather_in_parallel(ThreadPool &threads, const Elements &from, i64 count, void *to);
-void scatter_in_parallel(ThreadPool &threads, const void *from, i64 count, const Elements &to);
+void gather_in_parallel(ThreadPool &threads, const View &from, i64 count, void *to);
+void scatter_in_parallel(ThreadPool &threads, const void *from, i64 count, const View &to);
 
 } // namespace jetsum

@@ -128,7 +128,7 @@ void GpuCall::copy_to_device(void *device, const void *host, size_t bytes) {
     }
 }
 
-void GpuCall::copy_on_device(const Elements &from, const Elements &to, i64 count) {
+void GpuCall::copy_on_device(const View &from, const View &to, i64 count) {
     if (count > 0 && from.packed != 0 && to.packed != 0) {
         begin_work();
         queue_copy(from, to, count);
@@ -138,13 +138,13 @@ void GpuCall::copy_on_device(const Elements &from, const Elements &to, i64 count
     }
 }
 
-void GpuCall::queue_copy(const Elements &from, const Elements &to, i64 count) {
+void GpuCall::queue_copy(const View &from, const View &to, i64 count) {
     cuda::check(cuda::api().copy_on_device(address_of(locate(to, 0).address), address_of(locate(from, 0).address),
                                            size_t(count) * from.size, workspace_.stream),
                 "copy on the GPU");
 }
 
-void GpuCall::copy_elements(const Elements &from, const Elements &to, i64 count) {
+void GpuCall::copy_elements(const View &from, const View &to, i64 count) {
     constexpr double instructions_per_element = 100; // if it has to find its row
     const i64 slice = std::min(items_per_launch(instructions_per_element), i64(1) << 30);
     for (i64 first = 0; first < count; first += slice) {

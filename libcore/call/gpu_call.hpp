@@ -49,7 +49,7 @@ struct Chunk {
     u32 count;
     // Each run starts at item `first`. An input's halo, as far as the array has one, is at negative indices
     // and past the count: reach it with advanced().
-    Elements arrays[Operands::capacity];
+    View arrays[Operands::capacity];
 };
 
 // Whether kernels pass over an array once, or come back to it. The latter is kept out of uncached memory.
@@ -130,7 +130,7 @@ public:
 
     void zero(void *device, size_t bytes);
     void copy_to_device(void *device, const void *host, size_t bytes);
-    void copy_on_device(const Elements &from, const Elements &to, i64 count);
+    void copy_on_device(const View &from, const View &to, i64 count);
     void copy_to_host(void *host, const void *device, size_t bytes); // waits
 
     // Waits for all that is queued.
@@ -158,8 +158,8 @@ private:
     void launch_with(Kernel kernel, LaunchShape shape, const void *arguments);
     void *take_scratch(size_t bytes);
     void begin_work();
-    void queue_copy(const Elements &from, const Elements &to, i64 count);    // of packed runs
-    void copy_elements(const Elements &from, const Elements &to, i64 count); // by a kernel
+    void queue_copy(const View &from, const View &to, i64 count);    // of packed runs
+    void copy_elements(const View &from, const View &to, i64 count); // by a kernel
 
     // The operand at its device address, unless it has to be staged.
     std::optional<Array> reach(const Array &array);

@@ -92,12 +92,12 @@ Array GpuCall::place(const Array &array, Reuse reuse, bool must_be_packed) {
     const bool avoids_mapped = reuse == Reuse::often && gpu().policy().copies_for_reuse;
     const std::optional<Array> reached = array.is_plain() && avoids_mapped ? std::nullopt : reach(array);
     const bool uncached = avoids_mapped && array.storage != nullptr && array.storage->is_mapped();
-    if (reached && !uncached && (!must_be_packed || reached->elements().packed != 0)) {
+    if (reached && !uncached && (!must_be_packed || reached->view().packed != 0)) {
         return *reached;
     }
     const Array copy = array.packed_at(scratch<u8>(array.bytes()));
     if (array.is_read() && reached) {
-        copy_on_device(reached->elements(), copy.elements(), array.count);
+        copy_on_device(reached->view(), copy.view(), array.count);
         timing_.bytes_to_device += uncached ? array.bytes() : 0;
     } else if (array.is_read()) {
         Staging(*this).upload(array, copy.data);
@@ -110,7 +110,7 @@ Array GpuCall::place(const Array &array, Reuse reuse, bool must_be_packed) {
 
 void GpuCall::write_back(const WriteBack &pending) {
     if (pending.is_reachable) {
-        copy_on_device(pending.copy.elements(), pending.original.elements(), pending.copy.count);
+        copy_on_device(pending.copy.view(), pending.original.view(), pending.copy.count);
         timing_.bytes_from_device += pending.is_uncached ? pending.copy.bytes() : 0;
     } else {
         Staging(*this).download(pending.copy.data, pending.original);
@@ -119,12 +119,12 @@ void GpuCall::write_back(const WriteBack &pending) {
 
 void GpuCall::read(const Array &array, i64 first, i64 count, void *to) {
     if (array.is_plain()) {
-        gather(advanced(array.elements(), first), count, to);
+        gather(advanced(array.view(), first), count, to);
     } else if (count > 0) {
         const size_t bytes = size_t(count) * array.element_size();
         const Mailbox<u8> copy = mailbox<u8>(bytes);
-        copy_elements(advanced(reach(array).value_or(array).elements(), first),
-                      packed_elements(copy.device, array.element_size(), count), count);
+        copy_elements(advanced(reach(array).value_or(array).view(), first),
+                      packed_view(copy.device, array.element_size(), count), count);
         wait();
         std::memcpy(to, copy.host, bytes);
     }
@@ -137,7 +137,7 @@ void GpuCall::for_each_chunk(const Operands &arrays, const ChunkPlan &plan,
         return;
     }
     Staging staging(*this);
-    Elements reached[Operands::capacity] = {};
+    View reached[Operands::capacity] = {};
     i64 per_item[Operands::capacity] = {};
     i64 length = std::min(plan.max_items, items_per_launch(plan.instructions_per_item));
     for (int index = 0; index < arrays.size(); ++index) {
@@ -148,7 +148,7 @@ void GpuCall::for_each_chunk(const Operands &arrays, const ChunkPlan &plan,
         }
         length = std::min(length, (i64(1) << 30) / per_item[index]);
         if (const std::optional<Array> device = reach(array)) {
-            reached[index] = device->elements();
+            reached[index] = device->view();
         } else {
             staging.add(index, array, per_item[index]);
         }

@@ -75,8 +75,7 @@ void Staging::run(Chunk &chunk, const ChunkPlan &plan, FunctionRef<void(const Ch
     for (int index = 0; index < staged_count_; ++index) {
         const Staged &staged = staged_[index];
         const Piece &piece = pieces[index];
-        const Elements held =
-            packed_elements(slot.device.device() + piece.offset, staged.array.element_size(), piece.count);
+        const View held = packed_view(slot.device.device() + piece.offset, staged.array.element_size(), piece.count);
         chunk.arrays[staged.index] = advanced(held, chunk.first * staged.elements_per_item - piece.first);
     }
     workspace_.kernel_timer.close(workspace_.stream);
@@ -100,7 +99,7 @@ void Staging::send_inputs(StagingSlot &slot, const Piece *pieces) {
         const size_t bytes = size_t(piece.count) * array.element_size();
         u8 *pinned = slot.pinned.host() + piece.offset;
         const Stopwatch stopwatch;
-        gather_in_parallel(call_.threads(), advanced(array.elements(), piece.first), piece.count, pinned);
+        gather_in_parallel(call_.threads(), advanced(array.view(), piece.first), piece.count, pinned);
         call_.packing_ms_ += stopwatch.elapsed_ms();
 
         workspace_.upload_timer.open(stream);
@@ -148,7 +147,7 @@ void Staging::retire(int slot_index) {
         if (array.is_written()) {
             call_.wrote_host_memory_ = true;
             scatter_in_parallel(call_.threads(), slot.pinned.host() + piece.offset, piece.count,
-                                advanced(array.elements(), piece.first));
+                                advanced(array.view(), piece.first));
         }
     }
     call_.packing_ms_ += stopwatch.elapsed_ms();
@@ -161,13 +160,13 @@ void Staging::drain() {
 }
 
 void Staging::upload(const Array &array, u8 *device) {
-    const Elements whole = packed_elements(device, array.element_size(), array.count);
+    const View whole = packed_view(device, array.element_size(), array.count);
     transfer(array, JETSUM_ACCESS_READ,
              [&](const Chunk &chunk) { call_.queue_copy(chunk.arrays[0], advanced(whole, chunk.first), chunk.count); });
 }
 
 void Staging::download(const u8 *device, const Array &array) {
-    const Elements whole = packed_elements(device, array.element_size(), array.count);
+    const View whole = packed_view(device, array.element_size(), array.count);
     transfer(array, JETSUM_ACCESS_WRITE,
              [&](const Chunk &chunk) { call_.queue_copy(advanced(whole, chunk.first), chunk.arrays[0], chunk.count); });
 }

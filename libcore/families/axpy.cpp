@@ -25,9 +25,9 @@ public:
         // Each piece is at least this long, to be worth the waking of a thread.
         constexpr i64 shortest_piece = (256 << 10) / sizeof(T);
         const i64 pieces = larger<i64>(x_.count / shortest_piece, 1);
-        const Elements x = x_.elements();
-        const Elements y = y_.elements();
-        const Elements result = result_.elements();
+        const View x = x_.view();
+        const View y = y_.view();
+        const View result = result_.view();
         call.threads().for_each(u64(pieces), [&](u64 piece, int /*thread*/) {
             const i64 first = i64(piece) * shortest_piece;
             const u32 count = u32(i64(piece) + 1 < pieces ? shortest_piece : x_.count - first);
@@ -41,9 +41,9 @@ public:
         const Kernel any_layout = call.kernel("axpy", x_.dtype, "axpy_any_layout");
         const ChunkPlan plan = {x_.count, instructions_per_element * gpu_cost<T>, packet};
         call.for_each_chunk(operands(), plan, [&](const Chunk &chunk) {
-            const Elements &x = chunk.arrays[0];
-            const Elements &y = chunk.arrays[1];
-            const Elements &result = chunk.arrays[2];
+            const View &x = chunk.arrays[0];
+            const View &y = chunk.arrays[1];
+            const View &result = chunk.arrays[2];
             const bool aligned = starts_on_packet(x) && starts_on_packet(y) && starts_on_packet(result);
             const u32 bulk = aligned ? chunk.count / packet * packet : 0;
             const u32 rest = chunk.count - bulk;

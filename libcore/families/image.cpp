@@ -5,28 +5,70 @@
 #include "kernels/image/sobel.hpp"
 #include "libcore/call/gpu_call.hpp"
 
+#include <utility>
+
 using namespace jetsum;
 
 namespace {
 
 constexpr i64 widest_image = 1 << 28;
 
-// An image's rows from where `elements` starts. If they are packed they may be a staged copy, with other strides.
-Plane plane_of(const Array &array, const Elements &elements) {
-    const Array layout = elements.packed != 0 ? array.packed_at(nullptr) : array;
-    return {locate(elements, 0).address, layout.strides[0], layout.strides[1], array.rank > 2 ? layout.strides[2] : 0};
+// An image's rows from where `run` starts. If they are packed they may be a staged copy, with other strides.
+View rows_of(const Array &array, const View &run, i64 rows) {
+    const Array layout = run.packed != 0 ? array.packed_at(nullptr) : array;
+    View image =
+        matrix_view(locate(run, 0).address, run.size, rows, array.shape[1], layout.strides[0], layout.strides[1]);
+    if (array.rank > 2) {
+        image.shape[channel_axis] = array.shape[2];
+        image.strides[channel_axis] = layout.strides[2];
+        image.packed = 0;
+    }
+    return image;
+}
+
+// Whether pixels of that size follow each other, in rows that all start on a multiple of `alignment`.
+bool has_packed_rows(const View &image, u32 pixel_bytes, u32 alignment) {
+    return image.column_stride() == pixel_bytes &&
+           (reinterpret_cast<usize>(image.origin) | usize(image.row_stride())) % alignment == 0;
 }
 
 // Rows of an image and of its result.
 struct Band {
-    Plane image;
-    Plane result;
+    View image;
+    View result;
     i64 first_row;
-    u32 height;
-    u32 width;
+
+    u32 height() const { return u32(result.rows()); }
+    u32 width() const { return u32(result.columns()); }
+
+    // `count` of its columns, from `first` on.
+    Band columns(u32 first, u32 count) const {
+        Band part = *this;
+        for (View *view : {&part.image, &part.result}) {
+            view->origin = view->at(0, first);
+            view->shape[max_axes - 1] = count;
+            view->packed = 0;
+        }
+        return part;
+    }
+
+    // Rows with no gap between them are one long row.
+    Band joined() const {
+        const auto is_gapless = [](const View &view) {
+            return view.row_stride() == view.columns() * view.column_stride();
+        };
+        Band band = *this;
+        if (height() == 1 || (is_gapless(image) && is_gapless(result))) {
+            for (View *view : {&band.image, &band.result}) {
+                view->shape[max_axes - 1] *= std::exchange(view->shape[max_axes - 2], 1);
+                view->strides[max_axes - 2] = 0;
+            }
+        }
+        return band;
+    }
 
     LaunchShape tiles(u32 tile_height, u32 tile_width) const {
-        const u32 count = divide_rounding_up(height, tile_height) * divide_rounding_up(width, tile_width);
+        const u32 count = divide_rounding_up(height(), tile_height) * divide_rounding_up(width(), tile_width);
         return {divide_rounding_up(count, image_threads / 32), image_threads};
     }
 };
@@ -46,8 +88,8 @@ public:
         const i64 rows = larger(pixels_per_band / width(), 1 + 15 * halo_); // so that little is read twice
         call.threads().for_each(u64(divide_rounding_up(height(), rows)), [&](u64 task, int /*thread*/) {
             const i64 first = i64(task) * rows;
-            filter(band_of(advanced(image_.elements(), first * (image_.count / height())),
-                           advanced(result_.elements(), first * width()), first, smaller(rows, height() - first)));
+            filter(band_of(advanced(image_.view(), first * (image_.count / height())),
+                           advanced(result_.view(), first * width()), first, smaller(rows, height() - first)));
         });
     }
 
@@ -74,8 +116,8 @@ private:
     virtual void filter(const Band &band) const = 0;
     virtual void filter(GpuCall &call, Band band) const = 0;
 
-    Band band_of(const Elements &from, const Elements &to, i64 first_row, i64 rows) const {
-        return {plane_of(image_, from), plane_of(result_, to), first_row, u32(rows), u32(width())};
+    Band band_of(const View &from, const View &to, i64 first_row, i64 rows) const {
+        return {rows_of(image_, from, rows), rows_of(result_, to, rows), first_row};
     }
 
     const char *kind_;
@@ -90,41 +132,25 @@ public:
         : Filter("gray", colour, gray, 0), weights_(weights) {}
 
 private:
-    GrayArguments arguments_for(const Band &band) const {
-        return {band.image, band.result, band.height, band.width, weights_};
-    }
+    GrayArguments arguments_for(const Band &band) const { return {band.image, band.result, weights_}; }
 
-    // Rows with no gap between them are one long row.
-    static Band joined(Band band) {
-        const auto is_gapless = [&](const Plane &plane) {
-            return plane.row_stride == band.width * plane.column_stride;
-        };
-        if (band.height == 1 || (is_gapless(band.image) && is_gapless(band.result))) {
-            band.width *= band.height;
-            band.height = 1;
-            band.image.row_stride = 0;
-            band.result.row_stride = 0;
-        }
-        return band;
-    }
-
-    void filter(const Band &band) const override { gray_on_cpu(arguments_for(joined(band))); }
+    void filter(const Band &band) const override { gray_on_cpu(arguments_for(band.joined())); }
 
     void filter(GpuCall &call, Band band) const override {
-        band = joined(band);
+        band = band.joined();
         // Three channels of a four-byte pixel do not count as packed: the last pixel's fourth byte may not exist.
         const u32 channels = u32(image().shape[2]);
-        const bool is_packed = band.image.channel_stride == 1 && band.image.has_packed_rows(channels, 16) &&
-                               band.result.has_packed_rows(1, 16);
-        Band bulk = band;
-        bulk.width = is_packed ? band.width / gray_group * gray_group : 0;
-        call.launch(call.kernel("gray", JETSUM_U8, channels == 3 ? "gray_of_three" : "gray_of_four"),
-                    bulk.tiles(1, gray_tile_width), arguments_for(bulk));
-        band.image.origin = band.image.at(0, bulk.width);
-        band.result.origin = band.result.at(0, bulk.width);
-        band.width -= bulk.width;
-        call.launch(call.kernel("gray", JETSUM_U8, "gray_any_layout"), band.tiles(1, gray_tile_width),
-                    arguments_for(band));
+        const bool is_packed = band.image.strides[channel_axis] == 1 && has_packed_rows(band.image, channels, 16) &&
+                               has_packed_rows(band.result, 1, 16);
+        const u32 bulk = is_packed ? band.width() / gray_group * gray_group : 0;
+        launch(call, channels == 3 ? "gray_of_three" : "gray_of_four", band.columns(0, bulk));
+        launch(call, "gray_any_layout", band.columns(bulk, band.width() - bulk));
+    }
+
+    void launch(GpuCall &call, const char *name, const Band &band) const {
+        if (band.width() > 0) {
+            call.launch(call.kernel("gray", JETSUM_U8, name), band.tiles(1, gray_tile_width), arguments_for(band));
+        }
     }
 
     GrayWeights weights_;
@@ -137,8 +163,8 @@ public:
 private:
     SobelArguments arguments_for(const Band &band) const {
         const i32 top_row = band.first_row > 0 ? -1 : 0;
-        const i32 bottom_row = i32(band.height) - (band.first_row + band.height < height() ? 0 : 1);
-        return {band.image, band.result, band.height, band.width, top_row, bottom_row};
+        const i32 bottom_row = i32(band.height()) - (band.first_row + band.height() < height() ? 0 : 1);
+        return {band.image, band.result, top_row, bottom_row};
     }
 
     void filter(const Band &band) const override {
@@ -150,9 +176,9 @@ private:
     }
 
     void filter(GpuCall &call, Band band) const override {
-        const bool is_packed = image().dtype == JETSUM_U8 && band.width % sobel_group == 0 &&
-                               band.width > sobel_group && band.image.has_packed_rows(1, sobel_group) &&
-                               band.result.has_packed_rows(sizeof(f32), 16);
+        const bool is_packed = image().dtype == JETSUM_U8 && band.width() % sobel_group == 0 &&
+                               band.width() > sobel_group && has_packed_rows(band.image, 1, sobel_group) &&
+                               has_packed_rows(band.result, sizeof(f32), 16);
         call.launch(call.kernel("sobel", image().dtype, is_packed ? "sobel_packed" : "sobel_any_layout"),
                     band.tiles(sobel_tile_height, is_packed ? 32 * sobel_group : 32), arguments_for(band));
     }

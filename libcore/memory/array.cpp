@@ -94,9 +94,9 @@ Array Array::packed_at(void *address) const {
     return copy;
 }
 
-Elements Array::elements() const {
+View Array::view() const {
     const u32 size = element_size();
-    Elements merged = packed_elements(data, size, 1);
+    View merged = packed_view(data, size, 1);
     auto misalignment = reinterpret_cast<std::uintptr_t>(data);
     int to = max_axes - 1;
     for (int axis = rank - 1; axis >= 0 && count > 0; --axis) {
@@ -181,8 +181,8 @@ void require_same_shape(const Array &a, const Array &b) {
 }
 
 bool is_same_view(const Array &a, const Array &b) {
-    const Elements first = a.elements();
-    const Elements second = b.elements();
+    const View first = a.view();
+    const View second = b.view();
     return a.data == b.data && a.dtype == b.dtype && a.storage == b.storage && a.is_cuda == b.is_cuda &&
            std::equal(first.shape, first.shape + max_axes, second.shape) &&
            std::equal(first.strides, first.strides + max_axes, second.strides);

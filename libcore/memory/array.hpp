@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jetsum/memory.h"
-#include "kernels/common/elements.hpp"
+#include "kernels/common/view.hpp"
 
 namespace jetsum {
 
@@ -42,8 +42,9 @@ struct Array {
     // The same view of a packed copy at `address`.
     Array packed_at(void *address) const;
 
-    // For the side on which `data` is valid.
-    Elements elements() const;
+    // For the side on which `data` is valid. Axes that follow each other in memory are merged, so a row is as long as
+    // it can be: all of a packed array.
+    View view() const;
 };
 
 // These throw, naming the array, unless the view is well formed. They know nothing of buffers: families use

@@ -19,7 +19,7 @@ Census CpuSide::survey(const Array &weights) {
     const int threads = call.threads().size();
     Census *of_thread = call.host_scratch<Census>(u64(threads));
     std::fill_n(of_thread, threads, Census{});
-    const Elements elements = weights.elements();
+    const View elements = weights.view();
     const auto survey_piece = sums.dtype == JETSUM_F32 ? survey_on_cpu<f32> : survey_on_cpu<f64>;
     for_each_piece(call.threads(), weights.count, [&](i64 first, u32 count, int thread) {
         survey_piece(advanced(elements, first), count, of_thread[thread]);
@@ -38,8 +38,7 @@ void CpuSide::clear(u64 *words, u64 count) {
 
 void CpuSide::fold(const Planes &planes, void *totals, const Outcome &outcome) {
     const Array &array = outcome.array;
-    const Elements result =
-        array ? packed_elements(call.packed<u8>(array), array.element_size(), array.count) : Elements{};
+    const View result = array ? packed_view(call.packed<u8>(array), array.element_size(), array.count) : View{};
     const auto fold_piece = sums.dtype == JETSUM_F32 ? fold_on_cpu<f32> : fold_on_cpu<f64>;
     for_each_piece(call.threads(), planes.cells, [&](i64 first, u32 count, int /*thread*/) {
         fold_piece(

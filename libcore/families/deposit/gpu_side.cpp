@@ -7,12 +7,12 @@ namespace {
 
 constexpr u64 copy_alignment = 16;
 
-bool is_strided(const Elements &elements) {
+bool is_strided(const View &elements) {
     return elements.aligned != 0 && elements.shape[0] * elements.shape[1] * elements.shape[2] == 1;
 }
 
 bool needs_copying(const Array &array) {
-    return array && array.count > 0 && !is_strided(array.elements());
+    return array && array.count > 0 && !is_strided(array.view());
 }
 
 } // namespace
@@ -22,7 +22,7 @@ Census GpuSide::survey(const Array &weights) {
     const Kernel survey_weights = kernel("survey_weights");
     const u32 resident = call.resident_blocks(survey_weights, scatter_threads);
     auto *on_device = call.zeroed_scratch<Census>(1);
-    for_each_chunk({&weights}, {weights.count, instructions_per_weight}, [&](i64, u32 count, const Strided *arrays) {
+    for_each_chunk({&weights}, {weights.count, instructions_per_weight}, [&](i64, u32 count, const View *arrays) {
         const u32 blocks = std::min(divide_rounding_up(count, survey_loads * scatter_threads), resident);
         call.launch(survey_weights, {blocks, scatter_threads}, SurveyArguments{arrays[0], on_device, count});
     });
@@ -79,19 +79,19 @@ void GpuSide::for_each_chunk(const Operands &arrays, ChunkPlan plan, Launch laun
         }
     }
     call.for_each_chunk(arrays, plan, [&](const Chunk &chunk) {
-        Strided strided[Operands::capacity] = {};
+        View strided[Operands::capacity] = {};
         u8 *unused = copies_;
         for (int index = 0; index < arrays.size(); ++index) {
-            Elements run = chunk.arrays[index];
+            View run = chunk.arrays[index];
             const i64 count = arrays[index].count / plan.items * chunk.count;
             if (count > 0 && !is_strided(run)) {
-                const Elements copy = packed_elements(unused, run.size, count);
+                const View copy = packed_view(unused, run.size, count);
                 call.copy_on_device(run, copy, count);
                 unused += round_up(u64(count) * run.size, copy_alignment);
                 run = copy;
             }
             if (count > 0) {
-                strided[index] = {locate(run, 0).address, run.strides[max_axes - 1]};
+                strided[index] = row_view(run, count);
             }
         }
         launch(chunk.first, chunk.count, strided);

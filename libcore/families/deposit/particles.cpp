@@ -8,19 +8,11 @@ namespace {
 constexpr u32 single_cells[mesh_axes] = {1, 1, 1};
 constexpr u32 most_sorted = 1 << 30;
 
-// One field of sorted particles: a coordinate, or after those the weight.
+// The fields of sorted particles: the coordinates, and then the weight.
 template <typename T>
-Strided field_of(const Particle<T> *sorted, u32 field) {
-    return {reinterpret_cast<const u8 *>(sorted) + field * sizeof(T), sizeof(Particle<T>)};
-}
-
-template <typename T>
-ParticleRuns runs_of(const Particle<T> *sorted, u32 count) {
+ParticleArrays fields_of(const Particle<T> *sorted, u32 count) {
     const auto field = [&](u32 index) {
-        Elements elements = packed_elements(field_of(sorted, index).start, sizeof(T), count);
-        elements.strides[max_axes - 1] = sizeof(Particle<T>);
-        elements.packed = 0;
-        return elements;
+        return matrix_view(reinterpret_cast<const T *>(sorted) + index, sizeof(T), 1, count, 0, sizeof(Particle<T>));
     };
     return {{field(0), field(1), field(2)}, field(3)};
 }
@@ -28,10 +20,10 @@ ParticleRuns runs_of(const Particle<T> *sorted, u32 count) {
 template <typename T>
 void feed_on_cpu(CpuSide &side, const Geometry &geometry, const Items &items, Items::Passes passes) {
     const Mesh<T> mesh = mesh_of<T>(geometry);
-    const auto run_of = [](const Array &array) { return array ? array.elements() : Elements{}; };
-    const ParticleRuns all = {{run_of(items.places[0]), run_of(items.places[1]), run_of(items.places[2])},
-                              run_of(items.weights)};
-    const auto deposit = [&](const Planes &planes, const ParticleRuns &runs, i64 total) {
+    const auto run_of = [](const Array &array) { return array ? array.view() : View{}; };
+    const ParticleArrays all = {{run_of(items.places[0]), run_of(items.places[1]), run_of(items.places[2])},
+                                run_of(items.weights)};
+    const auto deposit = [&](const Planes &planes, const ParticleArrays &runs, i64 total) {
         side.share_out(planes, total, geometry.shares_per_particle(), [&](const Slab &slab, i64 first, u32 count) {
             return Tally{{deposit_on_cpu(mesh, slab, advanced(runs, first), count)}, 0};
         });
@@ -49,7 +41,7 @@ void feed_on_cpu(CpuSide &side, const Geometry &geometry, const Items &items, It
         for (i64 first = 0; first < items.count; first += i64(capacity)) {
             const u32 count = u32(std::min(i64(capacity), items.count - first));
             sort_on_cpu(boxes, advanced(all, first), count, box_starts, sorted);
-            deposit(planes, runs_of(sorted, count), count);
+            deposit(planes, fields_of(sorted, count), count);
         }
     });
 }
@@ -116,7 +108,7 @@ public:
         if (sorts) {
             plan.max_items = sorter_->capacity();
         }
-        side_.for_each_chunk(arrays(), plan, [&](i64 /*first*/, u32 count, const Strided *arrays) {
+        side_.for_each_chunk(arrays(), plan, [&](i64 /*first*/, u32 count, const View *arrays) {
             DepositArguments<T> arguments = arguments_;
             arguments.particles = {{arrays[0], arrays[1], arrays[2]}, arrays[3]};
             if (sorts) {
@@ -156,7 +148,7 @@ private:
     void sort(DepositArguments<T> &arguments, u32 count) {
         sorter_->sort(arguments.particles, count);
         const Particle<T> *sorted = sorter_->sorted();
-        arguments.particles = {{field_of(sorted, 0), field_of(sorted, 1), field_of(sorted, 2)}, field_of(sorted, 3)};
+        arguments.particles = fields_of(sorted, count);
         arguments.sorted = sorted;
         arguments.tile_ends = sorter_->box_ends();
     }

@@ -26,7 +26,7 @@ public:
     }
 
     void feed(CpuSide &side, Passes passes) const override {
-        const SegmentRuns runs = {weights.elements(), keys().elements(), key_format(), table_.columns, table_.segments};
+        const SegmentRuns runs = {weights.view(), keys().view(), key_sign_bit(), table_.columns, table_.segments};
         const auto sum = weights.dtype == JETSUM_F32 ? sum_segments_on_cpu<f32> : sum_segments_on_cpu<f64>;
         passes([&](const Planes &planes) {
             side.share_out(planes, count, 1,
@@ -38,11 +38,11 @@ public:
     void feed(GpuSide &side, Passes passes) const override {
         const double instructions_per_row = (instructions_per_item + gpu_cost<f64>)*table_.columns;
         passes([&](const Planes &planes) {
-            const auto launch = [&](i64 first, u32 rows, const Strided *arrays) {
+            const auto launch = [&](i64 first, u32 rows, const View *arrays) {
                 side.launch_over(
                     side.kernel("sum_segments"), scatter_threads, planes, rows * table_.columns,
                     SegmentArguments{
-                        {}, arrays[0], arrays[1], key_format(), u64(first), table_.columns, table_.segments});
+                        {}, arrays[0], arrays[1], key_sign_bit(), u64(first), table_.columns, table_.segments});
             };
             side.for_each_chunk({&weights, &keys()}, {count > 0 ? keys().count : 0, instructions_per_row}, launch);
             require_keys_fitted(side);
@@ -51,7 +51,7 @@ public:
 
 private:
     const Array &keys() const { return places[0]; }
-    KeyFormat key_format() const { return {integer_type(keys().dtype).sign_bit(), keys().element_size()}; }
+    u64 key_sign_bit() const { return integer_type(keys().dtype).sign_bit(); }
 
     template <typename Side>
     void require_keys_fitted(Side &side) const {

@@ -58,8 +58,8 @@ public:
 
     Kernel kernel(const char *name) { return call.kernel(sums.module, sums.dtype, name); }
 
-    // GpuCall::for_each_chunk(), for kernels that take their arrays strided. Absent arrays have no start.
-    using Launch = FunctionRef<void(i64 first, u32 count, const Strided *arrays)>;
+    // GpuCall::for_each_chunk(), for kernels that take each array as one aligned row. Absent arrays have no origin.
+    using Launch = FunctionRef<void(i64 first, u32 count, const View *arrays)>;
     void for_each_chunk(const Operands &arrays, ChunkPlan plan, Launch launch);
 
     // What for_each_chunk() takes of the scratch limit for these.

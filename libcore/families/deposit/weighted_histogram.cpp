@@ -29,7 +29,7 @@ void with_key_type(jetsum_dtype dtype, const Use &use) {
 }
 
 template <typename T>
-void add_to_bins(const Slab &slab, const u32 *bins, const Elements &weights, u32 count) {
+void add_to_bins(const Slab &slab, const u32 *bins, const View &weights, u32 count) {
     T spare[cpu_batch];
     add_batch(slab, bins, packed_or_gathered(weights, count, spare), count);
 }
@@ -48,8 +48,8 @@ public:
 
     void feed(CpuSide &side, Passes passes) const override {
         const BinEdges edges = settled_edges(side.call, bins_, x());
-        const Elements x_run = x().elements();
-        const Elements weight_run = weights.elements();
+        const View x_run = x().view();
+        const View weight_run = weights.view();
         const auto add = weights.dtype == JETSUM_F32 ? add_to_bins<f32> : add_to_bins<f64>;
         with_key_type(x().dtype, [&](auto key, const char * /*kernel*/) {
             const auto rule = bin_rule<decltype(key)>(side.call, edges, x().dtype);
@@ -75,10 +75,9 @@ public:
             using Key = decltype(key);
             const BinRule<Key> rule = bin_rule<Key>(side.call, edges, x().dtype);
             passes([&](const Planes &planes) {
-                side.for_each_chunk({&weights, &x()}, plan, [&](i64 /*first*/, u32 length, const Strided *arrays) {
-                    side.launch_over(
-                        side.kernel(kernel), scatter_threads, planes, length,
-                        WeightedHistogramArguments<Key>{{}, arrays[0], arrays[1], rule, x().element_size()});
+                side.for_each_chunk({&weights, &x()}, plan, [&](i64 /*first*/, u32 length, const View *arrays) {
+                    side.launch_over(side.kernel(kernel), scatter_threads, planes, length,
+                                     WeightedHistogramArguments<Key>{{}, arrays[0], arrays[1], rule});
                 });
             });
         });

@@ -93,7 +93,7 @@ private:
     const T *field_on_host() override { return this->current_; }
 
     void copy(const T *from, T *to) override {
-        gather_in_parallel(call_.threads(), packed_elements(from, sizeof(T), problem_.cells()), problem_.cells(), to);
+        gather_in_parallel(call_.threads(), packed_view(from, sizeof(T), problem_.cells()), problem_.cells(), to);
     }
 
     CpuCall &call_;

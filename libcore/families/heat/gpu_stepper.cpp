@@ -158,7 +158,7 @@ private:
 
     void copy(const T *from, T *to) override {
         const i64 cells = problem_.cells();
-        call_.copy_on_device(packed_elements(from, sizeof(T), cells), packed_elements(to, sizeof(T), cells), cells);
+        call_.copy_on_device(packed_view(from, sizeof(T), cells), packed_view(to, sizeof(T), cells), cells);
     }
 
     GpuCall &call_;

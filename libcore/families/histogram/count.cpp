@@ -48,11 +48,11 @@ private:
     u32 *counters_ = nullptr;
 };
 
-using CountPiece = FunctionRef<void(const Elements &, u32 count, CpuTable)>;
+using CountPiece = FunctionRef<void(const View &, u32 count, CpuTable)>;
 
 void count_in_parallel(CpuCall &call, const Array &x, u32 length, u64 *totals, CountPiece count_piece) {
     constexpr i64 round_length = i64(1) << 31; // so that no counter overflows
-    const Elements elements = in_memory_order(x).elements();
+    const View elements = in_memory_order(x).view();
     const WorkerTables tables(call, length, x.count);
     for (i64 begin = 0; begin < x.count; begin += round_length) {
         const i64 end = smaller(x.count, begin + round_length);
@@ -97,7 +97,7 @@ GpuPlan plan_for(const GpuProperties &gpu, u32 length, u64 searched_bytes) {
 template <typename Key>
 void add_counts(CpuCall &call, const Array &x, const BinRule<Key> &rule, u64 *totals) {
     const auto count_as = [&](auto zero, u32 length, u64 *sums) {
-        count_in_parallel(call, x, length, sums, [&](const Elements &elements, u32 count, CpuTable table) {
+        count_in_parallel(call, x, length, sums, [&](const View &elements, u32 count, CpuTable table) {
             count_on_cpu<decltype(zero)>(elements, count, rule, table);
         });
     };
@@ -129,9 +129,10 @@ void add_counts(GpuCall &call, const Array &x, const BinRule<Key> &rule, u64 *to
     const double instructions_to_bin = counts_bytes ? 0 : searches ? 256 : 8 * gpu_cost<Key>;
     for_each_launch(
         call, in_memory_order(x), plan.instructions_per_element + instructions_to_bin,
-        [&](const Values &values, u32 blocks) {
+        [&](const View &values, Segments segments, u32 blocks) {
             CountArguments<Key> arguments = {};
-            arguments.values = values;
+            arguments.x = values;
+            arguments.segments = segments;
             arguments.rule = rule;
             arguments.totals = totals;
             arguments.copy_bits = plan.copy_bits;
@@ -150,14 +151,14 @@ template void add_counts(GpuCall &, const Array &, const BinRule<f32> &, u64 *);
 template void add_counts(GpuCall &, const Array &, const BinRule<f64> &, u64 *);
 
 void HistogramOutput::write(CpuCall &call, const BinEdges &edges, const u64 *totals) const {
-    scatter_in_parallel(call.threads(), totals, edges.bins, counts.elements());
+    scatter_in_parallel(call.threads(), totals, edges.bins, counts.view());
     if (summary != nullptr) {
         *summary = summary_of(edges, totals + edges.bins);
     }
 }
 
 void HistogramOutput::write(GpuCall &call, const BinEdges &edges, const u64 *totals) const {
-    call.copy_on_device(packed_elements(totals, sizeof(u64), edges.bins), call.whole(counts).elements(), edges.bins);
+    call.copy_on_device(packed_view(totals, sizeof(u64), edges.bins), call.whole(counts).view(), edges.bins);
     if (summary != nullptr) {
         u64 tallies[tally_count];
         call.copy_to_host(tallies, totals + edges.bins, sizeof tallies);

@@ -56,7 +56,7 @@ private:
 
 FiniteRange finite_range(CpuCall &call, const Array &x) {
     const auto span_of = with_stored_type(x.dtype, [](auto zero) { return &span_on_cpu<decltype(zero)>; });
-    const Elements elements = in_memory_order(x).elements();
+    const View elements = in_memory_order(x).view();
     const u32 threads = u32(call.threads().size());
     auto *spans = call.host_scratch<Span<u64>>(threads);
     std::fill_n(spans, threads, empty_span<u64>());
@@ -74,10 +74,11 @@ FiniteRange finite_range(GpuCall &call, const Array &x) {
     const u32 most_blocks = call.resident_blocks(kernel, histogram_threads);
     const Mailbox<Span<u64>> spans = call.mailbox<Span<u64>>(most_blocks);
     std::fill_n(spans.host, most_blocks, empty_span<u64>());
-    for_each_launch(call, in_memory_order(x), instructions_per_element, [&](const Values &values, u32 blocks) {
-        call.launch(kernel, {smaller(blocks, most_blocks), histogram_threads},
-                    RangeArguments{values, sign_bit_of(x.dtype), spans.device});
-    });
+    for_each_launch(call, in_memory_order(x), instructions_per_element,
+                    [&](const View &values, Segments segments, u32 blocks) {
+                        call.launch(kernel, {smaller(blocks, most_blocks), histogram_threads},
+                                    RangeArguments{values, segments, sign_bit_of(x.dtype), spans.device});
+                    });
     call.wait();
     return range_of(spans.host, most_blocks, x.dtype);
 }

@@ -3,34 +3,20 @@
 namespace jetsum {
 namespace {
 
-constexpr int last_axis = max_axes - 1;
-
 // The length of the rows, if they are evenly spaced, packed, aligned and long enough for packets; or else 0.
-i64 pitched_row_length(const Elements &elements) {
-    const i64 length = elements.shape[last_axis];
-    const bool is_plane = elements.shape[0] == 1 && elements.shape[1] == 1;
-    const bool has_packed_rows = elements.aligned != 0 && elements.strides[last_axis] == elements.size;
-    return is_plane && has_packed_rows && length * elements.size >= shortest_row_bytes ? length : 0;
+i64 pitched_row_length(const View &view) {
+    const bool has_packed_rows = view.aligned != 0 && view.column_stride() == view.size;
+    return view.is_matrix() && has_packed_rows && view.columns() * view.size >= shortest_row_bytes ? view.columns() : 0;
 }
 
-Values values_of(const Elements &elements, u32 count) {
-    Values values = {};
-    values.elements = elements;
-    values.count = count;
-    const RowPosition start = locate(elements, 0);
-    const i64 length = pitched_row_length(elements);
-    if (elements.packed != 0 || (length != 0 && start.remaining >= count)) {
-        values.row_length = count;
-    } else if (length != 0 && start.remaining == length && count % length == 0) {
-        values.row_length = u32(length);
-    } else {
-        return values;
+// The length of the packed rows that a run is made of, or 0.
+u32 whole_row_length(const View &run, u32 count) {
+    const i64 in_first_row = locate(run, 0).remaining;
+    const i64 length = pitched_row_length(run);
+    if (run.packed != 0 || (length != 0 && in_first_row >= count)) {
+        return count;
     }
-    values.rows = count / values.row_length;
-    values.segments_per_row = divide_rounding_up(values.row_length, packets_per_segment * 16 / elements.size);
-    values.first_row = start.address;
-    values.pitch = elements.strides[last_axis - 1];
-    return values;
+    return length != 0 && in_first_row == length && count % length == 0 ? u32(length) : 0;
 }
 
 } // namespace
@@ -59,19 +45,26 @@ Kernel histogram_kernel(GpuCall &call, jetsum_dtype dtype, const char *name) {
 }
 
 void for_each_launch(GpuCall &call, const Array &x, double instructions_per_element,
-                     FunctionRef<void(const Values &, u32 blocks)> launch) {
+                     FunctionRef<void(const View &, Segments, u32 blocks)> launch) {
     constexpr i64 longest_granule = 1 << 18;
     constexpr double instructions_to_find_row = 100;
-    const Elements elements = x.elements();
+    const View elements = x.view();
     const i64 row_length = elements.packed != 0 ? 0 : pitched_row_length(elements);
     const bool is_loose = elements.packed == 0 && row_length == 0;
     const ChunkPlan plan = {x.count, instructions_per_element + (is_loose ? instructions_to_find_row : 0),
                             row_length != 0 && row_length <= longest_granule ? row_length : 16};
     call.for_each_chunk({&x}, plan, [&](const Chunk &chunk) {
-        const Values values = values_of(chunk.arrays[0], chunk.count);
-        const u32 segments = values.rows != 0 ? values.rows * values.segments_per_row
-                                              : divide_rounding_up(values.count, elements_per_loose_segment);
-        launch(values, divide_rounding_up(segments, segments_per_block));
+        const View &run = chunk.arrays[0];
+        const u32 length = whole_row_length(run, chunk.count);
+        if (length == 0) {
+            launch(run, {chunk.count, 0},
+                   divide_rounding_up(chunk.count, elements_per_loose_segment * segments_per_block));
+            return;
+        }
+        const u32 rows = chunk.count / length;
+        const u32 per_row = divide_rounding_up(length, packets_per_segment * 16 / run.size);
+        launch(matrix_view(locate(run, 0).address, run.size, rows, length, run.row_stride(), run.size),
+               {chunk.count, per_row}, divide_rounding_up(rows * per_row, segments_per_block));
     });
 }
 

@@ -28,6 +28,6 @@ Kernel histogram_kernel(GpuCall &call, jetsum_dtype dtype, const char *name);
 
 // Calls `launch` for each chunk of x, with how many blocks it can keep busy.
 void for_each_launch(GpuCall &call, const Array &x, double instructions_per_element,
-                     FunctionRef<void(const Values &, u32 blocks)> launch);
+                     FunctionRef<void(const View &, Segments, u32 blocks)> launch);
 
 } // namespace jetsum

@@ -86,9 +86,9 @@ private:
         f64 parameters[JETSUM_MAX_PARAMETERS];
         request_.read_parameters(index, parameters);
         const Outcome outcome = worker.integrator.integrate(parameters, request_.from, request_.to, pause);
-        scatter(&outcome.integral.value, 1, advanced(request_.values.elements(), index));
+        scatter(&outcome.integral.value, 1, advanced(request_.values.view(), index));
         if (request_.errors) {
-            scatter(&outcome.integral.error, 1, advanced(request_.errors.elements(), index));
+            scatter(&outcome.integral.error, 1, advanced(request_.errors.view(), index));
         }
         if (request_.single != nullptr) {
             request_.single->evaluations = outcome.integral.evaluations;

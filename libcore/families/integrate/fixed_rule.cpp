@@ -85,7 +85,7 @@ public:
                 if (round.first_part + item % round.parts == parts - 1) {
                     const f64 value = scale_.apply(total);
                     scatter(&value, 1,
-                            advanced(request_.values.elements(), round.first_integral + i64(item / round.parts)));
+                            advanced(request_.values.view(), round.first_integral + i64(item / round.parts)));
                     total = {};
                 }
             }
@@ -150,7 +150,7 @@ private:
                 place_points_on_cpu(mesh_, first + done, length, evaluator.points());
                 std::copy_n(evaluator.evaluate(length), length, memory + done);
             }
-            const SampleTable<T> stretch = {{memory, 0, 1}, {nullptr, 0, 0}, {count, 1, rule_, 0}, {1, 0}};
+            const SampleTable<T> stretch = {packed_view(memory, sizeof(T), count), {}, {count, 1, rule_, 0}, {1, 0}};
             sum = sum + widened(leaf_record_on_cpu(stretch, 0, 0));
         }
         return sum;

@@ -24,9 +24,9 @@ IntegralJoin::IntegralJoin(GpuCall &call, jetsum_dtype dtype, const Array &value
     : call_(call), kernel_(call.kernel("integrate_samples", dtype, "integrate_join")), values_(values), scale_(scale) {
     if (values.is_plain() && values.count <= most_values_by_mailbox) {
         mailbox_ = call.mailbox<u8>(values.bytes());
-        destination_ = packed_elements(mailbox_.device, values.element_size(), values.count);
+        destination_ = packed_view(mailbox_.device, values.element_size(), values.count);
     } else {
-        destination_ = call.whole(values).elements();
+        destination_ = call.whole(values).view();
     }
     for (Wide *&level : levels_) {
         per_row = divide_rounding_up<u64>(per_row, integrate_join_threads);
@@ -59,7 +59,7 @@ void IntegralJoin::join(const void *records, i64 first_row, u64 rows, u64 per_ro
 void IntegralJoin::deliver() {
     if (mailbox_.host != nullptr) {
         call_.wait();
-        scatter(mailbox_.host, values_.count, values_.elements());
+        scatter(mailbox_.host, values_.count, values_.view());
     }
 }
 

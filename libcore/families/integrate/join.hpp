@@ -23,7 +23,7 @@ private:
     const Array &values_;
     IntegralScale scale_;
     Mailbox<u8> mailbox_ = {};
-    Elements destination_ = {};
+    View destination_ = {};
     Wide *levels_[2] = {};
 };
 

@@ -114,7 +114,7 @@ void IntegralRequest::for_each_task(CpuCall &call, u64 count, ThreadPool::Body b
 
 void IntegralRequest::read_parameters(i64 row, f64 (&into)[JETSUM_MAX_PARAMETERS]) const {
     if (parameters) {
-        gather(advanced(parameters.elements(), row * function->parameter_count), function->parameter_count, into);
+        gather(advanced(parameters.view(), row * function->parameter_count), function->parameter_count, into);
     }
 }
 

@@ -36,24 +36,24 @@ struct Request {
 // Kernels take any strides, but only aligned elements.
 template <typename T>
 Array aligned(CpuCall &call, const Array &array) {
-    return array.elements().aligned != 0 ? array : array.packed_at(call.packed<T>(array));
+    return array.view().aligned != 0 ? array : array.packed_at(call.packed<T>(array));
 }
 
 template <typename T>
 Array aligned(GpuCall &call, const Array &array) {
-    return array.elements().aligned != 0 ? call.whole(array) : array.packed_at(call.packed<T>(array));
+    return array.view().aligned != 0 ? call.whole(array) : array.packed_at(call.packed<T>(array));
 }
 
 // A 1-D array stands for every row.
 template <typename T, typename Call>
-StridedRows<T> rows_of(Call &call, const Array &given) {
+View rows_of(Call &call, const Array &given) {
     if (given.count == 0) {
-        return {nullptr, 0, 0};
+        return {};
     }
-    const Array array = aligned<std::remove_const_t<T>>(call, given);
-    const i64 size = sizeof(T);
-    return {reinterpret_cast<T *>(array.data), array.rank == 2 ? array.strides[0] / size : 0,
-            array.strides[array.rank - 1] / size};
+    const Array array = aligned<T>(call, given);
+    const int last = array.rank - 1;
+    return matrix_view(array.data, sizeof(T), array.count / array.shape[last], array.shape[last],
+                       array.rank == 2 ? array.strides[0] : 0, array.strides[last]);
 }
 
 template <typename T>
@@ -74,7 +74,7 @@ public:
         const i64 leaves = request_.shape.leaves();
         for (i64 row = 0, left = request_.intervals_to_check(); left > 0; ++row) {
             for (i64 index = 0; index + 1 < request_.shape.count; ++index, --left) {
-                if (breaks_order(table.x[row], index)) {
+                if (breaks_order(Row<const T>(table.x, row), index)) {
                     refuse_order(row, index);
                 }
             }
@@ -127,7 +127,7 @@ private:
 
     template <typename Call>
     SampleTable<T> table_for(Call &call) const {
-        return {rows_of<const T>(call, request_.y), rows_of<const T>(call, request_.x), request_.shape,
+        return {rows_of<T>(call, request_.y), rows_of<T>(call, request_.x), request_.shape,
                 split_double<T>(request_.shape.dx)};
     }
 
@@ -156,11 +156,11 @@ private:
             in_parallel(call, request_.stages(), [&](i64 stage) { starts.accumulate_stage(shape, stage); });
             in_parallel(call, request_.rows, [&](i64 row) { starts.accumulate_row(shape, row); });
         }
-        const StridedRows<T> values = rows_of<T>(call, request_.values);
+        const View values = rows_of<T>(call, request_.values);
         in_parallel(call, request_.leaves(), [&](i64 item) {
             const i64 row = item / shape.leaves();
             const i64 leaf = item % shape.leaves();
-            write_running_on_cpu(table, row, leaf, starts.at(shape, row, leaf), values[row]);
+            write_running_on_cpu(table, row, leaf, starts.at(shape, row, leaf), Row<T>(values, row));
         });
     }
 
@@ -171,7 +171,7 @@ private:
         }
         with_float_dtype(request_.values.dtype, [&](auto zero) {
             const auto value = canonical(decltype(zero)(request_.scale().apply(tree.total())));
-            scatter(&value, 1, advanced(request_.values.elements(), row));
+            scatter(&value, 1, advanced(request_.values.view(), row));
         });
     }
 

@@ -29,8 +29,8 @@ public:
         : plan_(plan), x_(x), y_(y), tree_(tree), leaf_length_(plan.leaf_length()) {}
 
     void add(CpuCall &call, i64 begin, i64 end) const {
-        const Elements x = x_.elements();
-        const Elements y = y_ ? y_.elements() : x;
+        const View x = x_.view();
+        const View y = y_ ? y_.view() : x;
         const auto add_leaves = [&](LeafTree<Partial> &tree, i64 from, u64 leaves) {
             for (i64 first = from; leaves > 0; --leaves, first += leaf_length_) {
                 const u32 count = u32(smaller(leaf_length_, end - first));

@@ -96,8 +96,8 @@ private:
 
     Partial reduce_held(i64 count) const {
         const u32 size = u32(jetsum_dtype_size(plan_.dtype));
-        return plan_.functions.reduce(packed_elements(leaf_.x, size, count), packed_elements(leaf_.y, size, count),
-                                      u32(count), plan_.settings);
+        return plan_.functions.reduce(packed_view(leaf_.x, size, count), packed_view(leaf_.y, size, count), u32(count),
+                                      plan_.settings);
     }
 
     ReducePlan<Partial> plan_;

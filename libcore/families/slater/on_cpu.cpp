@@ -40,8 +40,8 @@ public:
     CpuSlater(CpuCall &call, const SlaterRequest &request)
         : call_(call), request_(request),
           table_(request.plan->table(call.packed<T>(request.orbitals), call.packed<T>(request.coefficients))),
-          rows_(integers_of(request.integrals.elements(), request.integrals.dtype)),
-          targets_(request.targets ? integers_of(request.targets.elements(), request.targets.dtype) : Integers{}),
+          rows_(integers_of(request.integrals.view(), request.integrals.dtype)),
+          targets_(request.targets ? integers_of(request.targets.view(), request.targets.dtype) : Integers{}),
           most_rows_(smaller(request.rows, rows_per_batch)), entries_(call.host_scratch<u64>(2 * most_rows_)),
           values_(call.host_scratch<T>(most_rows_)), potential_length_(round_up<usize>(table_.points, 64)),
           potentials_(call.host_scratch<T>(u64(potential_length_) * call.threads().size())) {}
@@ -49,7 +49,7 @@ public:
     void list() {
         for (i64 first = 0; first < request_.rows; first += rows_per_batch) {
             const i64 count = compute_batch(first);
-            scatter_in_parallel(call_.threads(), values_, count, advanced(request_.results.elements(), first));
+            scatter_in_parallel(call_.threads(), values_, count, advanced(request_.results.view(), first));
         }
     }
 
@@ -60,7 +60,7 @@ public:
         std::fill_n(totals, size, 0.0);
         for (i64 first = 0; first < request_.rows; first += rows_per_batch) {
             const i64 count = compute_batch(first);
-            const T *factors = packed_or_gathered(advanced(request_.factors.elements(), first), count, spare);
+            const T *factors = packed_or_gathered(advanced(request_.factors.view(), first), count, spare);
             for (i64 index = 0; index < count; ++index) {
                 totals[targets_[first + index]] += factors[index] * values_[index];
             }

@@ -200,7 +200,7 @@ public:
                 arguments.factors = chunk.arrays[1];
                 arguments.targets = list_.targets = integers_of(chunk.arrays[2], request_.targets.dtype);
                 arguments.count = chunk.count;
-                compute(chunk, packed_elements(arguments.terms, sizeof(T), chunk.count));
+                compute(chunk, packed_view(arguments.terms, sizeof(T), chunk.count));
                 for (const char *name : {"slater_scale_terms", "slater_add_terms", "slater_total_terms"}) {
                     launch(name, arguments);
                 }
@@ -235,7 +235,7 @@ private:
         return counts;
     }
 
-    void compute(const Chunk &chunk, const Elements &values) {
+    void compute(const Chunk &chunk, const View &values) {
         list_.rows = integers_of(chunk.arrays[0], request_.integrals.dtype);
         list_.values = values;
         list_.count = chunk.count;
@@ -262,7 +262,7 @@ private:
         if (array) {
             call_.read(array, first, count, into);
         }
-        return integers_of(packed_elements(into, array.element_size(), count), array.dtype);
+        return integers_of(packed_view(into, array.element_size(), count), array.dtype);
     }
 
     [[noreturn]] void refuse_row(i64 row) const {

@@ -29,8 +29,8 @@ public:
     void run(CpuCall &call) const override { call.read(given_, 0, given_.count, kept_.data); }
 
     void run(GpuCall &call) const override {
-        const Elements from = call.whole(given_).elements();
-        call.copy_on_device(from, call.whole(kept_).elements(), given_.count);
+        const View from = call.whole(given_).view();
+        call.copy_on_device(from, call.whole(kept_).view(), given_.count);
     }
 
 private:
@@ -115,7 +115,7 @@ SlaterPlan::SlaterPlan(const Array &given, u32 lambdas, u64 bytes)
       orbitals("the plan's orbitals", dtype, given.count),
       coefficients("the plan's coefficients", dtype, points * (1 + 2 * numbers_per_step * lambdas)) {}
 
-Integers integers_of(const Elements &elements, jetsum_dtype dtype) {
+Integers integers_of(const View &elements, jetsum_dtype dtype) {
     const bool is_signed = dtype == JETSUM_I8 || dtype == JETSUM_I16 || dtype == JETSUM_I32 || dtype == JETSUM_I64;
     return {elements, is_signed, 0};
 }

@@ -40,7 +40,7 @@ struct SlaterRequest {
     [[noreturn]] void refuse_row(i64 row, const Integers &fields, const Integers &target) const;
 };
 
-Integers integers_of(const Elements &elements, jetsum_dtype dtype);
+Integers integers_of(const View &elements, jetsum_dtype dtype);
 
 template <typename T>
 void run_slater(CpuCall &call, const SlaterRequest &request);
