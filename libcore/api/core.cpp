@@ -95,7 +95,7 @@ void warm_up(jetsum_context &context, const char *kernel, jetsum_dtype dtype) {
     jetsum_timing timing = {};
     for (const Image *image = begin; gpu && image != end; ++image) {
         if (image->target == gpu->ptx_target() && serves(*image, kernel) && takes(*image, dtype)) {
-            gpu->module(image->module, image->element, timing);
+            gpu->compile(*image, "", timing);
         }
     }
     timing.total_ms = timing.compile_ms;

@@ -43,6 +43,14 @@ public:
         return {entry->block, entry->used - bytes};
     }
 
+    size_t bytes_in_use() const {
+        size_t bytes = 0;
+        for (const Entry &entry : entries_) {
+            bytes += entry.used;
+        }
+        return bytes;
+    }
+
     // Takes back all that was handed out.
     void reset() {
         for (Entry &entry : entries_) {

@@ -67,7 +67,7 @@ GpuCall::~GpuCall() {
 }
 
 Kernel GpuCall::kernel(const char *module, jetsum_dtype dtype, const char *name) {
-    return gpu().module(module, jetsum_dtype_name(dtype), timing_).kernel(name);
+    return gpu().kernel(module, jetsum_dtype_name(dtype), name, timing_);
 }
 
 void GpuCall::launch_with(Kernel kernel, LaunchShape shape, const void *arguments) {

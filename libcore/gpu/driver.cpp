@@ -74,6 +74,7 @@ void find_functions(void *library) {
     require(functions.event_create, "cuEventCreate");
     require(functions.event_destroy, "cuEventDestroy_v2");
     require(functions.event_record, "cuEventRecord");
+    require(functions.event_query, "cuEventQuery");
     require(functions.event_wait, "cuEventSynchronize");
     require(functions.event_elapsed, "cuEventElapsedTime");
 }

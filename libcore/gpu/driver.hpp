@@ -68,6 +68,7 @@ constexpr unsigned attach_global = 0x1;
 constexpr unsigned attach_host = 0x2;
 constexpr unsigned attach_single = 0x4;
 constexpr unsigned stream_non_blocking = 0x1;
+constexpr unsigned event_blocking_sync = 0x1;
 constexpr unsigned event_disable_timing = 0x2;
 constexpr int jit_error_log_buffer = 5;
 constexpr int jit_error_log_buffer_size = 6;
@@ -124,6 +125,7 @@ struct Api {
     Result (*event_destroy)(Event event);                       // cuEventDestroy_v2
     Result (*event_record)(Event event, Stream stream);         // cuEventRecord
     Result (*event_wait)(Event event);                          // cuEventSynchronize
+    Result (*event_query)(Event event);                         // cuEventQuery
     Result (*event_elapsed)(float *ms, Event start, Event end); // cuEventElapsedTime
 };
 

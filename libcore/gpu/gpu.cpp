@@ -75,9 +75,9 @@ Gpu::Gpu(int ordinal, jetsum_memory_mode memory) {
     ptx_target_ = choose_ptx_target(properties_.compute_capability);
     context_ = shared_context(device);
 
-    // The smallest module shows now, rather than in some later call, that the driver can compile.
+    // A small kernel shows now, rather than in some later call, that the driver can compile.
     jetsum_timing unused = {};
-    module("copy", "u8", unused);
+    kernel("copy", "u8", "copy_elements", unused);
 
     const CurrentContext current(context_);
     side_stream_ = make_stream();
@@ -88,17 +88,42 @@ Gpu::~Gpu() {
     side_stream_.reset();
 }
 
-Module &Gpu::module(const char *name, const char *element, jetsum_timing &timing) {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    for (Loaded &loaded : modules_) {
-        if (std::strcmp(loaded.image.module, name) == 0 && std::strcmp(loaded.image.element, element) == 0) {
-            return loaded.module;
+Kernel Gpu::find_loaded(const char *module, const char *element, const char *name) const {
+    for (const Loaded &loaded : loaded_) {
+        if (std::strcmp(loaded.name.c_str(), name) == 0 && std::strcmp(loaded.image.element, element) == 0 &&
+            std::strcmp(loaded.image.module, module) == 0) {
+            return loaded.kernel;
         }
     }
+    return nullptr;
+}
+
+Kernel Gpu::kernel(const char *module, const char *element, const char *name, jetsum_timing &timing) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (const Kernel found = find_loaded(module, element, name)) {
+        return found;
+    }
     const Stopwatch stopwatch;
-    modules_.emplace_back(find_image(name, element, ptx_target_), context_);
+    const CurrentContext current(context_);
+    const Image &image = find_image(module, element, ptx_target_);
+    loaded_.emplace_back(image, name, context_, ptx_text(image));
     timing.compile_ms += stopwatch.elapsed_ms();
-    return modules_.back().module;
+    return loaded_.back().kernel;
+}
+
+void Gpu::compile(const Image &image, const std::string &prefix, jetsum_timing &timing) {
+    const Stopwatch stopwatch;
+    const std::string ptx = ptx_text(image);
+    const std::lock_guard<std::mutex> lock(mutex_);
+    const CurrentContext current(context_);
+    const size_t loaded_before = loaded_.size();
+    for (const std::string &name : kernels_in(ptx)) {
+        if (name.compare(0, prefix.size(), prefix) == 0 &&
+            find_loaded(image.module, image.element, name.c_str()) == nullptr) {
+            loaded_.emplace_back(image, name, context_, ptx);
+        }
+    }
+    timing.compile_ms += loaded_.size() > loaded_before ? stopwatch.elapsed_ms() : 0;
 }
 
 std::shared_ptr<Module> Gpu::edited_module(const char *name, const char *element, const std::string &key,

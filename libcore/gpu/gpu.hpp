@@ -45,10 +45,13 @@ public:
     // For copies made between calls.
     cuda::Stream side_stream() const { return side_stream_.get(); }
 
-    // Compiles the module on first use, adding the time that took to `timing`.
-    Module &module(const char *name, const char *element, jetsum_timing &timing);
+    // Compiles the kernel on first use, without the rest of its module, and adds the time that took to `timing`.
+    Kernel kernel(const char *module, const char *element, const char *name, jetsum_timing &timing);
 
-    // The same for a module that `edit` changes first, in a way that `key` stands for. Only the latest few are kept.
+    // Compiles those of the image's kernels whose names begin with `prefix`.
+    void compile(const Image &image, const std::string &prefix, jetsum_timing &timing);
+
+    // A whole module that `edit` changes first, in a way that `key` stands for. Only the latest few are kept.
     std::shared_ptr<Module> edited_module(const char *name, const char *element, const std::string &key,
                                           FunctionRef<std::string(std::string)> edit, jetsum_timing &timing);
 
@@ -60,18 +63,24 @@ private:
     };
 
     struct Loaded {
-        const Image &image;
-        Module module;
+        Loaded(const Image &source, std::string kernel_name, cuda::Context context, const std::string &ptx)
+            : image(source), name(std::move(kernel_name)), module(context, with_only_kernel(ptx, name)),
+              kernel(module.kernel(name.c_str())) {}
 
-        Loaded(const Image &source, cuda::Context context) : image(source), module(context, ptx_text(source)) {}
+        const Image &image;
+        std::string name;
+        Module module;
+        Kernel kernel;
     };
+
+    Kernel find_loaded(const char *module, const char *element, const char *name) const;
 
     GpuProperties properties_ = {};
     MemoryPolicy policy_ = {};
     int ptx_target_ = 0;
     cuda::Context context_ = nullptr;
     std::mutex mutex_;
-    std::list<Loaded> modules_;
+    std::list<Loaded> loaded_;
     std::list<Edited> edited_; // the latest used first
     Stream side_stream_;
 };

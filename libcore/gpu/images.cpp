@@ -8,6 +8,12 @@
 #include <cstring>
 
 namespace jetsum {
+namespace {
+
+// A kernel's text runs from this to the next one's: packaging/scripts/check-ptx sees that nothing lies between.
+constexpr char kernel_start[] = "\n.visible .entry ";
+
+} // namespace
 
 int choose_ptx_target(int compute_capability) {
     if (embedded_image_count == 0) {
@@ -45,6 +51,24 @@ const Image &find_image(const char *module, const char *element, int target) {
 
 std::string ptx_text(const Image &image) {
     return gunzip(image.begin, image.end);
+}
+
+std::vector<std::string> kernels_in(const std::string &ptx) {
+    std::vector<std::string> names;
+    for (size_t at = ptx.find(kernel_start); at != std::string::npos; at = ptx.find(kernel_start, at)) {
+        at += std::strlen(kernel_start);
+        names.push_back(ptx.substr(at, ptx.find('(', at) - at));
+    }
+    return names;
+}
+
+std::string with_only_kernel(const std::string &ptx, const std::string &name) {
+    const size_t begin = ptx.find(kernel_start + name + '(');
+    if (begin == std::string::npos) {
+        fail(JETSUM_ERROR_INTERNAL, "the kernel %s is not in its module", name.c_str());
+    }
+    const size_t end = std::min(ptx.find(kernel_start, begin + 1), ptx.size());
+    return ptx.substr(0, ptx.find(kernel_start)) + ptx.substr(begin, end - begin) + '\n';
 }
 
 } // namespace jetsum

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace jetsum {
 
@@ -23,5 +24,10 @@ int choose_ptx_target(int compute_capability);
 const Image &find_image(const char *module, const char *element, int target);
 
 std::string ptx_text(const Image &image);
+
+std::vector<std::string> kernels_in(const std::string &ptx);
+
+// The module without its other kernels.
+std::string with_only_kernel(const std::string &ptx, const std::string &name);
 
 } // namespace jetsum

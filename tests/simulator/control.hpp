@@ -16,6 +16,10 @@ struct Counters {
     std::uint64_t modules_loaded;
     std::uint64_t live_allocations;
     std::uint64_t live_handles; // streams, events and modules
+    std::uint64_t live_bytes;   // allocated by the driver
+    std::uint64_t waits;        // for a stream or an event; queries that go on until it is reached count as one
+    std::uint64_t sleeps;       // those of the waits that would leave the core free
+    std::uint64_t attachments;  // of managed memory, to a stream or to the host
 };
 
 template <typename Function>

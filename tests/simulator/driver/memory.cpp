@@ -50,6 +50,7 @@ cuda::Result allocate(MemoryKind kind, std::size_t bytes, unsigned attach_flag, 
     poison(pages->data(), bytes);
     Allocation &allocation = add_allocation(kind, pages->data(), bytes);
     allocation.pages = std::move(pages);
+    totals.live_bytes += bytes;
     allocation.allocated_flag = attach_flag;
     allocation.requested = allocation.in_effect = {attach_flag, nullptr};
     *pointer = allocation.begin;
@@ -71,6 +72,7 @@ cuda::Result release(std::uintptr_t address, MemoryKind kind) {
     if (found->second.pages && found->second.pages->was_overrun()) {
         broken_rule("something wrote past the end of an allocation of %" PRIuPTR " bytes", found->second.end - address);
     }
+    totals.live_bytes -= found->second.pages ? found->second.end - address : 0;
     allocations().erase(found);
     --totals.live_allocations;
     return result;
@@ -251,6 +253,7 @@ JETSUM_DRIVER_CALL cuStreamAttachMemAsync(cuda::Stream handle, cuda::Pointer poi
         return refuse(cuda::invalid_value, "memory cannot be attached to the default stream");
     }
     const Attachment attachment{flags, flags == cuda::attach_single ? &stream : nullptr};
+    ++totals.attachments;
     allocation->requested = attachment;
     if (flags != cuda::attach_host) {
         allocation->in_effect = attachment; // the CPU cannot know how soon the stream gets there

@@ -21,6 +21,7 @@ struct Mark {
 
 struct Event {
     bool timed = true;
+    bool sleeps = false;
     std::shared_ptr<Mark> mark; // of its latest record
 };
 
@@ -46,6 +47,18 @@ cuda::Result wait_until(Stream &stream, std::uint64_t position) {
     run_until(stream, position);
     protect_from_cpu();
     return sticky_error;
+}
+
+// Each query lets one operation run, so that polling sees unfinished work and still ends.
+cuda::Result query(Stream &stream, std::uint64_t position) {
+    if (stream.finished >= position) {
+        return cuda::success;
+    }
+    if (const cuda::Result failure = wait_until(stream, stream.finished + 1)) {
+        return failure;
+    }
+    totals.waits += stream.finished == position ? 1 : 0;
+    return stream.finished == position ? cuda::success : cuda::not_ready;
 }
 
 void order_after(Stream &stream, const std::shared_ptr<Stream> &earlier, std::uint64_t position) {
@@ -125,20 +138,17 @@ JETSUM_DRIVER_CALL cuStreamDestroy_v2(cuda::Stream handle) {
 
 JETSUM_DRIVER_CALL cuStreamSynchronize(cuda::Stream handle) {
     const Call call;
+    ++totals.waits;
     return call.failure() ? call.failure() : finish(*find_stream(handle));
 }
 
-// Each query lets one operation run, so that polling sees unfinished work and still ends.
 JETSUM_DRIVER_CALL cuStreamQuery(cuda::Stream handle) {
     const Call call;
     if (call.failure()) {
         return call.failure();
     }
     Stream &stream = *find_stream(handle);
-    if (const cuda::Result failure = wait_until(stream, std::min(stream.finished + 1, stream.issued()))) {
-        return failure;
-    }
-    return stream.queue.empty() ? cuda::success : cuda::not_ready;
+    return query(stream, stream.issued());
 }
 
 JETSUM_DRIVER_CALL cuStreamWaitEvent(cuda::Stream handle, cuda::Event event, unsigned /*flags*/) {
@@ -159,6 +169,7 @@ JETSUM_DRIVER_CALL cuEventCreate(cuda::Event *handle, unsigned flags) {
     }
     const auto event = std::make_shared<Event>();
     event->timed = (flags & cuda::event_disable_timing) == 0;
+    event->sleeps = (flags & cuda::event_blocking_sync) != 0;
     *handle = Events::add(event);
     return cuda::success;
 }
@@ -192,7 +203,18 @@ JETSUM_DRIVER_CALL cuEventSynchronize(cuda::Event event) {
         return call.failure();
     }
     const std::shared_ptr<Mark> mark = Events::get(event)->mark;
+    ++totals.waits;
+    totals.sleeps += Events::get(event)->sleeps ? 1 : 0;
     return mark ? wait_until(*mark->stream, mark->position) : cuda::success;
+}
+
+JETSUM_DRIVER_CALL cuEventQuery(cuda::Event event) {
+    const Call call;
+    if (call.failure()) {
+        return call.failure();
+    }
+    const std::shared_ptr<Mark> mark = Events::get(event)->mark;
+    return mark ? query(*mark->stream, mark->position) : cuda::success;
 }
 
 JETSUM_DRIVER_CALL cuEventElapsedTime(float *milliseconds, cuda::Event start_handle, cuda::Event end_handle) {
