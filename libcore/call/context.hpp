@@ -26,6 +26,11 @@ public:
     // Starts the GPU on first use, adding the time that took to `timing`. Throws if it is not usable.
     const std::shared_ptr<Gpu> &gpu(jetsum_timing &timing);
 
+    std::shared_ptr<Gpu> gpu_if_started() {
+        const std::lock_guard<std::mutex> lock(gpu_mutex_);
+        return gpu_;
+    }
+
 private:
     jetsum_context_options options_;
     ThreadPool threads_;
