@@ -14,7 +14,7 @@ public:
         const jetsum_array x = x_.array().flat_view();
         const jetsum_array y = y_.array().flat_view();
         work.check(jetsum_axpy(work.context(), a_, &x, &y, &x));
-        outputs.array("values", std::move(x_.array()));
+        outputs.array("values", x_.in_result_type(std::move(x_.array())));
     }
 
 private:

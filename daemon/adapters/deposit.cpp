@@ -52,7 +52,7 @@ public:
         const jetsum_array view = grid.view();
         std::int64_t outside = 0;
         work.check(jetsum_deposit_finish(created, charge_, &view, &outside));
-        outputs.array("grid", std::move(grid), plot_hint());
+        outputs.array("grid", x().in_result_type(std::move(grid)), plot_hint());
         outputs.number("outside", outside);
     }
 

@@ -41,6 +41,12 @@ public:
             dx_.fail("has " + std::to_string(dx_.items().size()) + " spacings, but needs one for each axis of u, " +
                      "which is " + std::to_string(u_.rank()) + "-D");
         }
+        const auto [thinnest, thickest] = std::minmax_element(u_.shape().begin(), u_.shape().end());
+        if (options_.boundary == JETSUM_HEAT_DIRICHLET && *thinnest < 3 && *thickest >= 3) {
+            u_.warn("has the shape " + shape_text(u_.shape()) +
+                    ", so it is all boundary, with no interior to change; drop the thin axis with slice, such as "
+                    "slice: 0 for a single row");
+        }
         return u_.bytes() * (options_.every > 0 ? 2 : 1);
     }
 

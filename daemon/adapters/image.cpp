@@ -1,5 +1,6 @@
 // `kernel: gray` and `kernel: sobel` each give an image of the same height and width.
 #include "daemon/adapters/table.hpp"
+#include "daemon/adapters/wide_images.hpp"
 
 namespace jetsum {
 namespace {
@@ -11,27 +12,38 @@ void give_image(Outputs &outputs, JobArray image) {
 class GrayTask final : public Task {
 public:
     GrayTask(const Keys &keys, Inputs &inputs)
-        : image_(inputs.add(keys["image"]).as(JETSUM_U8)),
+        : image_(inputs.add(keys["image"]).as(JETSUM_U8).or_wider(JETSUM_U16)),
           order_(keys["order"].choice_or(JETSUM_ORDER_RGB, {{"rgb", JETSUM_ORDER_RGB}, {"bgr", JETSUM_ORDER_BGR}})) {}
 
-    std::uint64_t working_bytes() const override { return byte_count(JETSUM_U8, result_shape()); }
+    std::uint64_t working_bytes() const override {
+        const Shape &shape = image_.shape();
+        if (!is_gray() && (shape.size() != 3 || (shape[2] != 3 && shape[2] != 4))) {
+            image_.fail("must be height x width, or that x 3 or 4 channels, but its shape is " + shape_text(shape));
+        }
+        const std::uint64_t scratch = image_.dtype() == JETSUM_U16 ? wide_image_scratch_bytes(shape) : 0;
+        return is_gray() ? 0 : byte_count(image_.dtype(), result_shape()) + scratch;
+    }
 
     void run(Workspace &work, Outputs &outputs) override {
-        JobArray gray = work.allocate(JETSUM_U8, result_shape());
-        const jetsum_array from = image_.view();
-        const jetsum_array to = gray.view();
-        work.check(jetsum_gray(work.context(), &from, order_, &to));
+        if (is_gray()) {
+            image_.array().reshape(result_shape());
+            give_image(outputs, std::move(image_.array()));
+            return;
+        }
+        JobArray gray = work.allocate(image_.dtype(), result_shape());
+        if (image_.dtype() == JETSUM_U16) {
+            gray_of_wide_image(work, image_.array(), order_, gray);
+        } else {
+            const jetsum_array from = image_.view();
+            const jetsum_array to = gray.view();
+            work.check(jetsum_gray(work.context(), &from, order_, &to));
+        }
         give_image(outputs, std::move(gray));
     }
 
 private:
-    Shape result_shape() const {
-        const Shape &shape = image_.shape();
-        if (shape.size() != 3 || (shape[2] != 3 && shape[2] != 4)) {
-            image_.fail("must be height x width x 3 or 4 channels, but its shape is " + shape_text(shape));
-        }
-        return {shape[0], shape[1]};
-    }
+    bool is_gray() const { return image_.rank() == 2 || (image_.rank() == 3 && image_.shape()[2] == 1); }
+    Shape result_shape() const { return {image_.shape()[0], image_.shape()[1]}; }
 
     Input &image_;
     jetsum_channel_order order_;
@@ -40,19 +52,27 @@ private:
 class SobelTask final : public Task {
 public:
     SobelTask(const Keys &keys, Inputs &inputs)
-        : image_(inputs.add(keys["image"]).as(JETSUM_F32).unless_it_is({JETSUM_U8, JETSUM_U16})) {}
+        : image_(inputs.add(keys["image"]).as(JETSUM_F32).or_wider(JETSUM_F64).unless_it_is({JETSUM_U8, JETSUM_U16})) {}
 
-    std::uint64_t working_bytes() const override { return byte_count(JETSUM_F32, result_shape()); }
+    std::uint64_t working_bytes() const override {
+        return byte_count(JETSUM_F32, result_shape()) + (is_wide() ? wide_image_scratch_bytes(result_shape()) : 0);
+    }
 
     void run(Workspace &work, Outputs &outputs) override {
         JobArray magnitude = work.allocate(JETSUM_F32, result_shape());
-        const jetsum_array from = image_.view();
-        const jetsum_array to = magnitude.view();
-        work.check(jetsum_sobel(work.context(), &from, &to));
+        if (is_wide()) {
+            sobel_of_wide_image(work, image_.array(), magnitude);
+        } else {
+            const jetsum_array from = image_.view();
+            const jetsum_array to = magnitude.view();
+            work.check(jetsum_sobel(work.context(), &from, &to));
+        }
         give_image(outputs, std::move(magnitude));
     }
 
 private:
+    bool is_wide() const { return image_.dtype() == JETSUM_F64; }
+
     const Shape &result_shape() const {
         if (image_.rank() != 2) {
             image_.fail("must be gray and 2-D, height x width, but its shape is " + shape_text(image_.shape()) +

@@ -29,7 +29,7 @@ class FunctionTask final : public Task {
 public:
     FunctionTask(const Keys &keys, Inputs &inputs) {
         if (keys.has("params")) {
-            parse_parameters(keys["params"].mapping(), inputs);
+            parse_parameters(keys["params"].parameters(), inputs);
         }
         std::vector<std::string> names = numbers_.names;
         names.insert(names.end(), array_names_.begin(), array_names_.end());
@@ -206,6 +206,10 @@ public:
         if (x_ != nullptr && y_.rank() == 1) {
             x_->require_count_of(y_);
         }
+        // An abscissa for each column shows that the rows are meant.
+        if (x_ == nullptr || x_->shape() != Shape{y_.shape().back()}) {
+            y_.warn_if_series_are_columns();
+        }
         return byte_count(y_.dtype(), result_shape());
     }
 
@@ -224,7 +228,7 @@ public:
         }
         JobArray values = work.allocate(y_.dtype(), result_shape());
         integrate(values.view());
-        outputs.array("values", std::move(values), is_cumulative_ ? running_plot() : PlotHint());
+        outputs.array("values", y_.in_result_type(std::move(values)), is_cumulative_ ? running_plot() : PlotHint());
     }
 
 private:

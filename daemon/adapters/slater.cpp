@@ -36,6 +36,7 @@ public:
 
     std::uint64_t working_bytes() const override {
         orbitals_.require_rank(1, 2);
+        orbitals_.warn_if_series_are_columns();
         if (integrals().count() > 0 && integrals().shape().back() != columns) {
             integrals().fail("must have rows of five, [a, b, c, d, lambda], but its shape is " +
                              shape_text(integrals().shape()));
@@ -71,7 +72,7 @@ public:
             }
             work.check(status);
         });
-        outputs.array("values", std::move(values));
+        outputs.array("values", orbitals_.in_result_type(std::move(values)));
     }
 
 private:

@@ -3,6 +3,7 @@
 #include "daemon/cli/local_job.hpp"
 #include "daemon/common/text.hpp"
 #include "daemon/job/runner.hpp"
+#include "daemon/job/task.hpp"
 
 #include <cstdio>
 
@@ -23,12 +24,42 @@ Json check_job(const std::string &operand) {
         throw JobError(*run.error());
     }
 
-    Json inputs = Json::list();
-    for (const std::string &path : job.input_files) {
-        inputs.push(path);
-    }
     Json report = Json().set("file", operand).set("status", "ok").set("job", job.name).set("kernel", job.kernel);
-    return report.set("inputs", inputs).set("memory_bytes", run.memory_needed());
+    report.set("inputs", Json::list_of(job.input_files)).set("memory_bytes", run.memory_needed());
+    report.set("tables", job.work->inputs.describe_tables());
+    std::vector<std::string> warnings;
+    job.work->inputs.add_warnings_to(warnings);
+    return warnings.empty() ? report : report.set("warnings", Json::list_of(warnings));
+}
+
+std::string describe_table(const Json &table) {
+    std::string text = table["key"].text() + ": " + table["file"].text() + ": delimiter " + table["delimiter"].text();
+    text += table["header_line"].is_null() ? "; no header" : "; header on line " + table["header_line"].text();
+    text += "; " + table["rows"].text() + (table["rows"].number() == 1 ? " row" : " rows");
+    if (!table["first_line"].is_null()) {
+        text += " from line " + table["first_line"].text() + " to " + table["last_line"].text();
+    }
+    std::vector<std::string> lines;
+    for (const Json &row : table["left_out"].items()) {
+        lines.push_back("line " + row["line"].text() + " (" + row["reason"].text() + ")");
+    }
+    if (table["rows_left_out"].number() > static_cast<double>(lines.size())) {
+        lines.emplace_back("...");
+    }
+    return text + (lines.empty() ? "; none left out"
+                                 : "; " + table["rows_left_out"].text() + " left out: " + join(lines, ", "));
+}
+
+void print_good_job(const Json &report) {
+    std::printf("%s: a good %s job; its arrays take %s\n", printable(report["file"].text()).c_str(),
+                report["kernel"].text().c_str(),
+                format_bytes(static_cast<uint64_t>(report["memory_bytes"].number())).c_str());
+    for (const Json &table : report["tables"].items()) {
+        std::printf("  %s\n", printable(describe_table(table)).c_str());
+    }
+    for (const Json &warning : report["warnings"].items()) {
+        std::printf("warning: %s\n", printable(warning.text()).c_str());
+    }
 }
 
 int check(const Arguments &arguments) {
@@ -44,9 +75,7 @@ int check(const Arguments &arguments) {
         if (arguments.has("--json")) {
             std::printf("%s\n", report.dump().c_str());
         } else if (report["error"].is_null()) {
-            std::printf("%s: a good %s job; its arrays take %s\n", printable(operand).c_str(),
-                        report["kernel"].text().c_str(),
-                        format_bytes(static_cast<uint64_t>(report["memory_bytes"].number())).c_str());
+            print_good_job(report);
         } else {
             std::fprintf(stderr, "%s\n", printable(report["error"]["message"].text()).c_str());
         }
@@ -61,7 +90,8 @@ Command check_command() {
             "JOB...",
             "check jobs and their inputs without running them",
             "JOB is a job file, or a folder with a job.yaml. Every key is checked, and every input is opened and its\n"
-            "type and shape are read. The exit status is 1 if any job is wrong.",
+            "type and shape are read. For a table, it shows the delimiter, the header's line, the first and last line\n"
+            "of data, and the rows left out. The exit status is 1 if any job is wrong.",
             {{"--json", nullptr, "print a line of JSON for each job"}},
             check};
 }

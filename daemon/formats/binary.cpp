@@ -18,6 +18,18 @@ float widen_half(std::uint16_t half) {
     return finite ? value * 0x1p112F : value; // the difference of the exponents' biases
 }
 
+template <std::size_t stored_size, typename Widen>
+void widen_in_place(unsigned char *bytes, std::size_t count, Widen widen) {
+    for (std::size_t index = count; index-- > 0;) {
+        std::uint32_t bits = 0;
+        for (std::size_t byte = 0; byte < stored_size; ++byte) {
+            bits |= std::uint32_t{bytes[index * stored_size + byte]} << 8 * byte;
+        }
+        const auto value = widen(bits);
+        std::memcpy(bytes + index * sizeof value, &value, sizeof value);
+    }
+}
+
 // Walks an array's later axes in Fortran order, keeping the index that C order gives the same place.
 class FortranWalk {
 public:
@@ -51,11 +63,9 @@ private:
 class BinaryReader final : public ArrayReader {
 public:
     BinaryReader(const SourceFile &file, const BinaryLayout &layout)
-        : file_(file), layout_(layout),
-          stored_type_(layout.stored == BinaryLayout::Stored::as_half ? JETSUM_U16 : layout.dtype),
-          stored_size_(jetsum_dtype_size(stored_type_)) {
+        : file_(file), layout_(layout), stored_size_(layout.stored_size()) {
         describe(layout.dtype, layout.shape);
-        const std::uint64_t needed = byte_count(stored_type_, shape());
+        const std::uint64_t needed = layout.stored_bytes();
         const std::uint64_t held = file.size() - std::min(layout.offset, file.size());
         if (needed > held) {
             file.fail("the file is too short: shape " + shape_text(shape()) + " needs " + std::to_string(needed) +
@@ -80,13 +90,14 @@ public:
         decode(static_cast<unsigned char *>(elements), count);
     }
 
+    bool can_seek() const override { return true; }
     std::uint64_t scratch_bytes() const override { return layout_.fortran_order ? band_bytes() : 0; }
 
 private:
     static constexpr std::size_t largest_band = std::size_t{16} << 20;
 
     std::size_t band_bytes() const {
-        return static_cast<std::size_t>(std::min<std::uint64_t>(largest_band, byte_count(stored_type_, shape())));
+        return static_cast<std::size_t>(std::min<std::uint64_t>(largest_band, layout_.stored_bytes()));
     }
 
     void read_stored(std::int64_t first, std::size_t count, void *elements) const {
@@ -147,20 +158,17 @@ private:
         if (layout_.stored == BinaryLayout::Stored::as_bool) {
             std::transform(bytes, bytes + count, bytes, [](unsigned char byte) { return byte != 0; });
         }
-        if (layout_.stored != BinaryLayout::Stored::as_half) {
-            return;
+        if (layout_.stored == BinaryLayout::Stored::as_half) {
+            widen_in_place<2>(bytes, count,
+                              [](std::uint32_t bits) { return widen_half(static_cast<std::uint16_t>(bits)); });
         }
-        for (std::size_t index = count; index-- > 0;) { // backwards, to widen in place
-            std::uint16_t half = 0;
-            std::memcpy(&half, bytes + index * sizeof half, sizeof half);
-            const float value = widen_half(half);
-            std::memcpy(bytes + index * sizeof value, &value, sizeof value);
+        if (layout_.stored == BinaryLayout::Stored::as_24_bits) {
+            widen_in_place<3>(bytes, count, [](std::uint32_t bits) { return (bits ^ 0x800000U) - 0x800000U; });
         }
     }
 
     const SourceFile &file_;
     BinaryLayout layout_;
-    jetsum_dtype stored_type_;
     std::size_t stored_size_;
     std::vector<char> band_;
     std::int64_t band_first_ = 0;
@@ -169,26 +177,38 @@ private:
 
 } // namespace
 
+std::size_t BinaryLayout::stored_size() const {
+    return stored == Stored::as_half ? 2 : (stored == Stored::as_24_bits ? 3 : jetsum_dtype_size(dtype));
+}
+
+std::uint64_t BinaryLayout::stored_bytes() const {
+    return static_cast<std::uint64_t>(element_count(shape)) * stored_size();
+}
+
 ReaderPointer open_binary(const SourceFile &file, const BinaryLayout &layout) {
     return std::make_unique<BinaryReader>(file, layout);
 }
 
-ReaderPointer open_raw(const SourceFile &file, jetsum_dtype dtype, const std::optional<Shape> &shape,
-                       std::uint64_t offset) {
+ReaderPointer open_raw(const SourceFile &file, jetsum_dtype dtype, const Shape &shape, std::uint64_t offset) {
     if (offset > file.size()) {
         file.fail("offset " + std::to_string(offset) + " is past the end of its " + std::to_string(file.size()) +
                   " bytes");
     }
-    const std::uint64_t bytes = file.size() - offset;
-    const std::size_t size = jetsum_dtype_size(dtype);
-    if (!shape && bytes % size != 0) {
-        file.fail(std::to_string(bytes) + " bytes are not a whole number of " + jetsum_dtype_name(dtype) +
-                  " elements; check dtype and offset, or give a shape");
+    BinaryLayout layout = {dtype, shape, offset};
+    const auto open_extent = std::find(layout.shape.begin(), layout.shape.end(), -1);
+    if (open_extent != layout.shape.end()) {
+        *open_extent = 1;
+        const std::uint64_t bytes = file.size() - offset;
+        const std::uint64_t step = std::max<std::uint64_t>(layout.stored_bytes(), 1);
+        if (bytes % step != 0) {
+            const std::string what =
+                shape.size() > 1 ? "groups of " + std::to_string(element_count(layout.shape)) + " " : "";
+            file.fail(std::to_string(bytes) + " bytes are not a whole number of " + what + jetsum_dtype_name(dtype) +
+                      " elements; check dtype and offset, or give a shape with " + std::to_string(bytes / step) +
+                      (shape.size() > 1 ? " for the -1" : " elements"));
+        }
+        *open_extent = static_cast<std::int64_t>(bytes / step);
     }
-    BinaryLayout layout;
-    layout.dtype = dtype;
-    layout.shape = shape ? *shape : Shape{static_cast<std::int64_t>(bytes / size)};
-    layout.offset = offset;
     return open_binary(file, layout);
 }
 

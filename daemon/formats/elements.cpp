@@ -175,9 +175,20 @@ std::size_t convert_elements(const void *from, jetsum_dtype from_type, void *to,
     return with_type(from_type, [&](auto zero) { return convert_from<decltype(zero)>(from, to, to_type, count); });
 }
 
+float nearest_float(double value) {
+    if (std::isnan(value)) {
+        return std::numeric_limits<float>::quiet_NaN();
+    }
+    return fits<float>(value) ? static_cast<float>(value) : (value < 0 ? -HUGE_VALF : HUGE_VALF);
+}
+
 void swap_byte_order(void *data, std::size_t element_size, std::size_t count) {
     if (element_size == 2) {
         swap_words<std::uint16_t>(data, count, [](std::uint16_t word) { return __builtin_bswap16(word); });
+    } else if (element_size == 3) {
+        for (char *bytes = static_cast<char *>(data); count > 0; --count, bytes += 3) {
+            std::swap(bytes[0], bytes[2]);
+        }
     } else if (element_size == 4) {
         swap_words<std::uint32_t>(data, count, [](std::uint32_t word) { return __builtin_bswap32(word); });
     } else if (element_size == 8) {

@@ -41,6 +41,9 @@ bool store_number(const ParsedNumber &number, jetsum_dtype dtype, void *element)
 std::size_t convert_elements(const void *from, jetsum_dtype from_type, void *to, jetsum_dtype to_type,
                              std::size_t count);
 
+// Infinite if it is too large, and canonical if it is a NaN.
+float nearest_float(double value);
+
 void swap_byte_order(void *data, std::size_t element_size, std::size_t count);
 
 } // namespace jetsum

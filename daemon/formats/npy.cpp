@@ -1,7 +1,6 @@
 #include "daemon/formats/npy.hpp"
 
 #include "daemon/common/text.hpp"
-#include "daemon/formats/binary.hpp"
 
 #include <algorithm>
 
@@ -167,11 +166,8 @@ private:
 
 } // namespace
 
-ReaderPointer open_npy(const SourceFile &file) {
-    const std::string start = file.read_up_to(0, 12);
-    if (starts_with(start, "PK")) {
-        file.fail("this is a zip archive, perhaps .npz; save the one array with numpy.save");
-    }
+BinaryLayout read_npy_header(const SourceFile &file, std::uint64_t offset) {
+    const std::string start = file.read_up_to(offset, 12);
     if (start.size() < 12 || !starts_with(start, magic)) {
         file.fail(start.empty() ? "the file is empty" : "not a .npy file");
     }
@@ -179,17 +175,34 @@ ReaderPointer open_npy(const SourceFile &file) {
     if (version < 1 || version > 3) {
         file.fail(format("version %d of the .npy format is not supported; 1 to 3 are", version));
     }
-    const std::size_t length_offset = magic.size() + 2;
-    const std::size_t header_offset = length_offset + (version == 1 ? 2 : 4);
+    const std::uint64_t length_offset = offset + magic.size() + 2;
+    const std::size_t length_size = version == 1 ? 2 : 4;
+    const std::uint64_t header_offset = length_offset + length_size;
     std::uint32_t length = 0;
-    file.read(length_offset, &length, header_offset - length_offset);
-    if (length > longest_header || header_offset + length > file.size()) {
+    file.read(length_offset, &length, length_size);
+    if (header_offset + length > file.size()) {
         file.fail("the .npy header is damaged or cut short: it claims " + std::to_string(length) + " bytes");
     }
-    const std::string header = file.read_up_to(header_offset, length);
+    // Only a structured dtype makes a header longer, and its start shows that.
+    const std::string header = file.read_up_to(header_offset, std::min<std::size_t>(length, longest_header));
     BinaryLayout layout = HeaderParser(file, header).parse();
     layout.offset = header_offset + length;
-    return open_binary(file, layout);
+    return layout;
+}
+
+ReaderPointer open_npy(const SourceFile &file, std::optional<std::uint64_t> offset) {
+    const BinaryLayout layout = read_npy_header(file, offset.value_or(0));
+    ReaderPointer reader = open_binary(file, layout);
+    const std::uint64_t end = layout.offset + layout.stored_bytes();
+    const std::string after = offset ? "" : file.read_up_to(end, 4096);
+    if (starts_with(after, magic)) {
+        file.warn("more arrays follow the first, which alone was read; set offset: 0 for the first, or offset: " +
+                  std::to_string(end) + " for the second");
+    } else if (after.find_first_not_of(std::string("\0 \r\n", 4)) != std::string::npos) {
+        file.warn(std::to_string(file.size() - end) + " more bytes follow the array of " + shape_text(reader->shape()) +
+                  " that the header describes; set offset: 0 if it is all that you want");
+    }
+    return reader;
 }
 
 std::string npy_header(jetsum_dtype dtype, const Shape &shape) {

@@ -193,9 +193,6 @@ private:
 
 ReaderPointer open_png(const SourceFile &file) {
     const std::string start = file.read_up_to(0, signature.size());
-    if (starts_with(start, "\xff\xd8")) {
-        file.fail("this is a JPEG image, not a PNG one; convert it first");
-    }
     if (start != signature) {
         file.fail(start.empty() ? "the file is empty" : "not a PNG image");
     }

@@ -3,15 +3,42 @@
 #include "daemon/common/error.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <sys/stat.h>
 
 namespace jetsum {
 namespace {
 
+constexpr std::size_t block_elements = 32768;
+
+// How many elements, from the first on, are the same after a trip to another type and back. Any NaN is the same.
+std::size_t count_unchanged(const ArrayData &original, jetsum_dtype dtype, std::size_t count) {
+    const std::size_t size = jetsum_dtype_size(original.dtype);
+    std::vector<char> there(count * jetsum_dtype_size(dtype));
+    std::vector<char> back(count * size);
+    count = convert_elements(original.data, original.dtype, there.data(), dtype, count);
+    count = convert_elements(there.data(), dtype, back.data(), original.dtype, count);
+    if (count == 0 || std::memcmp(original.data, back.data(), count * size) == 0) {
+        return count;
+    }
+    std::int64_t index = 0;
+    while (static_cast<std::size_t>(index) < count &&
+           (std::memcmp(original.element(index), &back[static_cast<std::size_t>(index) * size], size) == 0 ||
+            std::isnan(original.number(index)) || original.number(index) == 0)) {
+        ++index;
+    }
+    return static_cast<std::size_t>(index);
+}
+
 class ConvertingReader final : public ArrayReader {
 public:
-    ConvertingReader(ReaderPointer source, jetsum_dtype dtype, std::string subject)
+    ConvertingReader(ReaderPointer source, jetsum_dtype dtype, std::string subject,
+                     std::function<void(const std::string &)> on_rounded)
         : source_(std::move(source)), subject_(std::move(subject)) {
+        if (dtype == JETSUM_F64 && jetsum_dtype_size(source_->dtype()) == sizeof(double)) {
+            on_rounded_ = std::move(on_rounded);
+        }
         describe(dtype, source_->shape());
     }
 
@@ -26,14 +53,17 @@ public:
             if (converted < size) {
                 refuse(block, position, static_cast<std::int64_t>(converted));
             }
+            const ArrayData original = {block.data(), source_->dtype(), {}};
+            const std::size_t exact = on_rounded_ ? count_unchanged(original, dtype(), size) : size;
+            if (exact < size) {
+                std::exchange(on_rounded_, nullptr)(original.text(static_cast<std::int64_t>(exact)));
+            }
         }
     }
 
     std::uint64_t scratch_bytes() const override { return source_->scratch_bytes(); }
 
 private:
-    static constexpr std::size_t block_elements = 32768;
-
     [[noreturn]] void refuse(const std::vector<char> &block, std::int64_t position, std::int64_t index) const {
         const std::string value = ArrayData{block.data(), source_->dtype(), {}}.text(index);
         throw JobError(ErrorCode::invalid_input, subject_ + ": the value " + value + " at index " +
@@ -43,12 +73,16 @@ private:
 
     ReaderPointer source_;
     std::string subject_;
+    std::function<void(const std::string &)> on_rounded_;
 };
 
 } // namespace
 
 SourceFile::SourceFile(FileDescriptor file, std::string name, std::function<void(double)> on_read)
     : file_(std::move(file)), name_(std::move(name)), on_read_(std::move(on_read)), stamp_(current_stamp()) {}
+
+SourceFile::SourceFile(std::string name, std::uint64_t size, Fetch fetch)
+    : name_(std::move(name)), stamp_{size, 0, 0}, fetch_(std::move(fetch)) {}
 
 SourceFile::Stamp SourceFile::current_stamp() const {
     struct stat status {};
@@ -62,6 +96,10 @@ SourceFile::Stamp SourceFile::current_stamp() const {
 }
 
 void SourceFile::read(std::uint64_t offset, void *data, std::size_t size) const {
+    if (fetch_) {
+        fetch_(offset, data, size);
+        return;
+    }
     constexpr std::size_t slice = std::size_t{8} << 20; // so that even a slow card reports progress
     for (std::size_t done = 0; done < size; done += slice) {
         const std::size_t wanted = std::min(slice, size - done);
@@ -97,16 +135,42 @@ void SourceFile::fail(std::int64_t line, const std::string &cause) const {
     throw JobError(ErrorCode::invalid_input, name_ + ":" + std::to_string(line) + ": " + cause);
 }
 
+void SourceFile::warn(const std::string &cause) const {
+    findings_.warnings.push_back(name_ + ": " + cause);
+}
+
+void SourceFile::warn(std::int64_t line, const std::string &cause) const {
+    findings_.warnings.push_back(name_ + ":" + std::to_string(line) + ": " + cause);
+}
+
 void ArrayReader::describe(jetsum_dtype dtype, const Shape &shape) {
     dtype_ = dtype;
     shape_ = shape.empty() ? Shape{1} : shape;
 }
 
-ReaderPointer convert_reader(ReaderPointer reader, jetsum_dtype dtype, const std::string &subject) {
+ReaderPointer convert_reader(ReaderPointer reader, jetsum_dtype dtype, const std::string &subject,
+                             std::function<void(const std::string &)> on_rounded) {
     if (reader->dtype() == dtype) {
         return reader;
     }
-    return std::make_unique<ConvertingReader>(std::move(reader), dtype, subject);
+    return std::make_unique<ConvertingReader>(std::move(reader), dtype, subject, std::move(on_rounded));
+}
+
+bool always_converts(jetsum_dtype from, jetsum_dtype to) {
+    return from == to || (is_float(to) && jetsum_dtype_size(from) < jetsum_dtype_size(to));
+}
+
+bool converts_exactly(ArrayReader &reader, jetsum_dtype dtype) {
+    std::vector<char> block(block_elements * jetsum_dtype_size(reader.dtype()));
+    const std::int64_t count = element_count(reader.shape());
+    for (std::int64_t first = 0; first < count; first += block_elements) {
+        const auto size = static_cast<std::size_t>(std::min<std::int64_t>(block_elements, count - first));
+        reader.read(first, size, block.data());
+        if (count_unchanged({block.data(), reader.dtype(), {}}, dtype, size) < size) {
+            return false;
+        }
+    }
+    return true;
 }
 
 } // namespace jetsum

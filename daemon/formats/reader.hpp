@@ -6,8 +6,30 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace jetsum {
+
+// How a table was read. Lines count from 1, and 0 means none.
+struct TableReport {
+    static constexpr std::size_t most_listed = 20;
+
+    char delimiter;
+    std::int64_t header_line;
+    std::int64_t first_line;
+    std::int64_t last_line;
+    std::int64_t rows;
+    std::size_t left_out_count;
+    std::vector<std::pair<std::int64_t, const char *>> left_out; // the first few: each line, and why
+};
+
+// What reading a file has shown, beside its array.
+struct Findings {
+    std::vector<std::string> warnings;
+    std::uint64_t inflated_bytes = 0;      // what a compressed file promises
+    std::uint64_t skipped_rows_digest = 0; // differs between two readers that have skipped different rows of a table
+    std::optional<TableReport> table;
+};
 
 // An open input. It must outlive its reader.
 class SourceFile {
@@ -15,6 +37,10 @@ public:
     // Refuses what is not a regular file. `on_read` is told the share of the file that each read reaches, and may
     // throw to stop.
     SourceFile(FileDescriptor file, std::string name, std::function<void(double)> on_read = nullptr);
+
+    // A member of an archive.
+    using Fetch = std::function<void(std::uint64_t offset, void *data, std::size_t size)>;
+    SourceFile(std::string name, std::uint64_t size, Fetch fetch);
 
     const std::string &name() const { return name_; }
     std::uint64_t size() const { return stamp_.size; }
@@ -29,6 +55,11 @@ public:
     [[noreturn]] void fail(const std::string &cause) const;
     [[noreturn]] void fail(std::int64_t line, const std::string &cause) const;
 
+    // For what was read on a guess. The cause should name the key that settles it.
+    void warn(const std::string &cause) const;
+    void warn(std::int64_t line, const std::string &cause) const;
+    Findings &findings() const { return findings_; }
+
 private:
     struct Stamp {
         std::uint64_t size;
@@ -42,6 +73,8 @@ private:
     std::string name_;
     std::function<void(double)> on_read_;
     Stamp stamp_;
+    Fetch fetch_;
+    mutable Findings findings_;
 };
 
 // Making a reader settles the type and shape, and allocates nothing in proportion to them.
@@ -55,14 +88,13 @@ public:
     jetsum_dtype dtype() const { return dtype_; }
     const Shape &shape() const { return shape_; } // at least 1-D
 
-    // Reads elements [first, first + count) in C order. `first` is 0, or where the last read ended.
+    // Reads elements [first, first + count) in C order. `first` is 0, or where the last read ended, unless it
+    // can seek.
     virtual void read(std::int64_t first, std::size_t count, void *elements) = 0;
+    virtual bool can_seek() const { return false; }
 
     // Memory that reading takes, if that grows with the array.
     virtual std::uint64_t scratch_bytes() const { return 0; }
-
-    // Differs between two readers of one table that have skipped different rows of it.
-    virtual std::uint64_t skipped_rows_digest() const { return 0; }
 
 protected:
     void describe(jetsum_dtype dtype, const Shape &shape);
@@ -75,6 +107,12 @@ private:
 using ReaderPointer = std::unique_ptr<ArrayReader>;
 
 // The same elements in another type. One that does not fit is an invalid_input that names it after `subject`.
-ReaderPointer convert_reader(ReaderPointer reader, jetsum_dtype dtype, const std::string &subject);
+// `on_rounded` is told of the first 64-bit integer that f64 cannot hold.
+ReaderPointer convert_reader(ReaderPointer reader, jetsum_dtype dtype, const std::string &subject,
+                             std::function<void(const std::string &value)> on_rounded = nullptr);
+
+// Whether the type holds every element exactly: judging by the types alone, or by reading them all.
+bool always_converts(jetsum_dtype from, jetsum_dtype to);
+bool converts_exactly(ArrayReader &reader, jetsum_dtype dtype);
 
 } // namespace jetsum

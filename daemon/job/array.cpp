@@ -2,6 +2,7 @@
 
 #include "daemon/job/status.hpp"
 
+#include <cstring>
 #include <new>
 
 namespace jetsum {
@@ -56,6 +57,17 @@ void JobArray::read(const std::function<void(const ArrayData &)> &use) const {
 
 void JobArray::write(const std::function<void(void *)> &fill) {
     take_turn(JETSUM_ACCESS_WRITE, [&] { fill(data_); });
+}
+
+void JobArray::narrow_to_f32() {
+    take_turn(JETSUM_ACCESS_READ_WRITE, [&] {
+        const ArrayData wide = {data_, dtype_, shape_};
+        for (std::int64_t index = 0, end = count(); index < end; ++index) {
+            const float value = nearest_float(wide.number(index));
+            std::memcpy(static_cast<float *>(data_) + index, &value, sizeof value);
+        }
+    });
+    dtype_ = JETSUM_F32;
 }
 
 void JobArray::reshape(Shape shape) {

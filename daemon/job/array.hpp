@@ -30,6 +30,7 @@ public:
     void write(const std::function<void(void *)> &fill);
 
     void reshape(Shape shape); // to no more elements than it has
+    void narrow_to_f32();      // from f64, in place
 
 private:
     struct BufferDeleter {

@@ -1,15 +1,11 @@
 #include "daemon/job/array_source.hpp"
 
 #include "daemon/common/text.hpp"
-#include "daemon/formats/binary.hpp"
-#include "daemon/formats/netpbm.hpp"
-#include "daemon/formats/npy.hpp"
-#include "daemon/formats/png.hpp"
+#include "daemon/job/file_source.hpp"
 #include "daemon/job/formula.hpp"
 #include "daemon/job/inline_array.hpp"
+#include "daemon/job/selection_keys.hpp"
 #include "daemon/job/table_keys.hpp"
-
-#include <optional>
 
 namespace jetsum {
 namespace {
@@ -40,42 +36,28 @@ ArraySource inline_source(const Value &values, jetsum_dtype dtype) {
             }};
 }
 
-ArraySource raw_source(const std::string &path, jetsum_dtype dtype, const Keys &keys) {
-    std::optional<Shape> shape;
-    if (keys.has("shape")) {
-        shape.emplace();
-        for (const Value &extent : keys["shape"].items()) {
-            shape->push_back(extent.integer(0, absurd_size));
+void add_selection(ArraySource &source, const Keys &keys, const Value &array) {
+    const Value column = keys["column"];
+    parse_columns(column);
+    source.has_orientation = keys.has("transpose");
+    source.open = [open = source.open, arrangement = parse_arrangement(keys), column, array](const SourceFile *file,
+                                                                                             jetsum_dtype number_type) {
+        ReaderPointer reader = open(file, number_type);
+        Selection selection = arrangement;
+        if (file == nullptr || !file->findings().table) {
+            selection.columns = column_numbers(column);
         }
-    }
-    const auto offset = static_cast<std::uint64_t>(keys["offset"].integer_or(0, 0));
-    return {path, dtype, [=](const SourceFile *file, jetsum_dtype) { return open_raw(*file, dtype, shape, offset); }};
+        if (file != nullptr && reader->shape().size() == 1 && !selection.columns.empty()) {
+            file->warn("the array is 1-D, so column picks single elements of it; give raw data a shape such as [-1, "
+                       "2], or pick with slice");
+        }
+        return select_from(std::move(reader), selection, array.place() + ": " + array.name());
+    };
 }
 
-// A file's extension says what it is. Any other file is a table if the job gives a table's keys, and otherwise raw.
-ArraySource file_source(const Value &file, jetsum_dtype dtype, const Keys &keys) {
-    using Opener = ReaderPointer (*)(const SourceFile &);
-    constexpr std::pair<std::string_view, Opener> typed_formats[] = {
-        {".npy", open_npy}, {".pgm", open_netpbm}, {".ppm", open_netpbm}, {".pnm", open_netpbm}, {".png", open_png}};
-    const std::string &path = file.text();
-    const std::string extension = extension_of(path);
-    for (const auto &known : typed_formats) {
-        if (extension == known.first) {
-            return {path, dtype,
-                    [open = known.second](const SourceFile *opened, jetsum_dtype) { return open(*opened); }};
-        }
-    }
-    if (extension == ".csv" || extension == ".tsv" || extension == ".txt" || has_table_keys(keys)) {
-        return {path, dtype, [options = parse_table_keys(keys)](const SourceFile *opened, jetsum_dtype number_type) {
-                    return open_table(*opened, options, number_type);
-                }};
-    }
-    if (dtype == 0) {
-        file.fail("is " + in_quotes(path) +
-                  ", which is neither a list of numbers in brackets nor a .npy, .csv, .tsv, " +
-                  ".txt, .pgm, .ppm or .png file; for raw data give file and dtype, and for a table, file and column");
-    }
-    return raw_source(path, dtype, keys);
+// "1, 2, 3" and "1.5 2.5" are more likely lists without their brackets.
+bool looks_like_file_name(const std::string &text) {
+    return extension_of(text).find_first_not_of(".0123456789eE+-, ") != std::string::npos;
 }
 
 Keys no_keys() {
@@ -97,12 +79,18 @@ ArraySource parse_array_source(const Value &value) {
         return inline_source(value, 0);
     }
     if (!value.is_mapping()) {
+        if (!looks_like_file_name(value.text())) {
+            value.fail("is " + in_quotes(value.text()) +
+                       ", which is neither a list of numbers in brackets nor a file's name with an extension; any "
+                       "other file is given as {file: NAME}");
+        }
         return file_source(value, 0, no_keys());
     }
 
     // One key says which kind of array this is, and each kind reads its own further keys.
     const Keys keys = value.mapping();
-    keys.allow(std::string("values file f from to count params dtype shape offset ") + table_keys);
+    keys.allow(std::string("values file f from to count params dtype shape offset name ") + selection_keys + " " +
+               table_keys);
     keys.exclusive({"values", "file", "f"});
     const jetsum_dtype dtype = parse_dtype(keys["dtype"]);
     ArraySource source;
@@ -115,6 +103,7 @@ ArraySource parse_array_source(const Value &value) {
     } else {
         value.fail("needs one of the keys values, file or f");
     }
+    add_selection(source, keys, value);
     keys.refuse_unused(source.path.empty() ? "to this kind of array" : "to a file like " + in_quotes(source.path));
     return source;
 }

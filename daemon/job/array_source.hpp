@@ -15,6 +15,8 @@ struct ArraySource {
 
     // `file` is null if there is no path. Numbers that have no type of their own are read as `number_type`.
     std::function<ReaderPointer(const SourceFile *file, jetsum_dtype number_type)> open;
+
+    bool has_orientation = false; // the job has `transpose`, true or false
 };
 
 ArraySource parse_array_source(const Value &value);

@@ -1,7 +1,9 @@
 #include "daemon/job/formula.hpp"
 
+#include "daemon/common/text.hpp"
 #include "daemon/job/status.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace jetsum {
@@ -35,9 +37,26 @@ public:
                         "", ErrorCode::internal);
     }
 
+    bool can_seek() const override { return true; }
+
 private:
     Sampling sampling_;
 };
+
+// The library would take the first of "Ab" and "aB" for "ab".
+void refuse_ambiguous_names(const Value &text, const std::vector<std::string> &names) {
+    constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+    for (std::string_view rest = text.text(); !rest.empty();) {
+        const std::string_view word = rest.substr(0, rest.find_first_not_of(name_characters));
+        rest.remove_prefix(std::max<std::size_t>(word.size(), 1));
+        const auto is_alike = [&](const std::string &name) { return equal_ignoring_case(name, word); };
+        if (!starts_with(trim(rest), "(") && std::count(names.begin(), names.end(), word) == 0 &&
+            std::count_if(names.begin(), names.end(), is_alike) > 1) {
+            text.fail("has " + in_quotes(word) +
+                      ", which could be either of two parameters; spell it as it is under params");
+        }
+    }
+}
 
 } // namespace
 
@@ -59,12 +78,14 @@ Formula parse_formula(const Value &text, const std::vector<std::string> &paramet
     require_success(
         jetsum_function_parse(text.text().c_str(), names.data(), static_cast<std::int32_t>(names.size()), &function),
         text.place() + ": " + text.name(), ErrorCode::invalid_job);
-    return {function, jetsum_function_destroy};
+    Formula formula(function, jetsum_function_destroy);
+    refuse_ambiguous_names(text, parameter_names);
+    return formula;
 }
 
 double parse_constant(const Value &value, const FormulaParameters &parameters) {
     double number = 0;
-    if (value.is_number()) {
+    if (ParsedNumber literal; read_number(value.node(), literal)) {
         number = value.number();
     } else {
         const Formula formula = parse_formula(value, parameters.names);
@@ -83,7 +104,7 @@ double parse_constant(const Value &value, const FormulaParameters &parameters) {
 ArraySource sampled_source(const Keys &keys, jetsum_dtype dtype) {
     Sampling sampling{};
     if (keys.has("params")) {
-        const Keys given = keys["params"].mapping();
+        const Keys given = keys["params"].parameters();
         for (const std::string &name : given.names()) {
             sampling.parameters.add(name, given[name].number());
         }

@@ -1,6 +1,7 @@
 #include "daemon/job/input.hpp"
 
 #include "daemon/common/text.hpp"
+#include "daemon/job/table_keys.hpp"
 
 #include <algorithm>
 
@@ -32,6 +33,11 @@ Input &Input::unless_it_is(std::vector<jetsum_dtype> kept) {
     return *this;
 }
 
+Input &Input::or_wider(jetsum_dtype wider) {
+    wider_type_ = wider;
+    return *this;
+}
+
 Input &Input::streamable() {
     streamable_ = true;
     return *this;
@@ -50,6 +56,24 @@ void Input::require_count_of(const Input &other) const {
         fail("and " + other.value_.name() + " differ in length: " + other.value_.name() + " has " +
              std::to_string(other.count()) + " elements, and " + value_.name() + " has " + std::to_string(count()));
     }
+}
+
+void Input::warn_if_series_are_columns() const {
+    if (!file_ || !file_->findings().table || source_.has_orientation || rank() != 2) {
+        return;
+    }
+    if (shape()[0] > shape()[1] || (shape()[0] == shape()[1] && file_->findings().table->header_line > 0)) {
+        warn("is a table of " + std::to_string(shape()[0]) + " rows and " + std::to_string(shape()[1]) +
+             " columns, and each row is taken as a series; set transpose: true if each column is one, or transpose: "
+             "false");
+    }
+}
+
+JobArray Input::in_result_type(JobArray result) const {
+    if (own_type_ == JETSUM_F32 && result.dtype() == JETSUM_F64) {
+        result.narrow_to_f32();
+    }
+    return result;
 }
 
 std::vector<double> Input::to_doubles() const {
@@ -88,7 +112,14 @@ jetsum_dtype Input::wanted_type() const {
     if (float_model_ == nullptr || (partner_ != nullptr && partner_->own_type_ == own_type_)) {
         return own_type_;
     }
-    return float_model_->own_type_ == JETSUM_F32 ? JETSUM_F32 : JETSUM_F64;
+    return float_model_->own_type_ == JETSUM_F32 && !float_model_->needs_f64_ ? JETSUM_F32 : JETSUM_F64;
+}
+
+// Looking may take neither memory before the job is known to fit, nor time that cannot be cancelled.
+bool Input::survives_as(jetsum_dtype dtype) const {
+    constexpr std::int64_t little = 16 << 20;
+    const bool is_cheap = reader_->scratch_bytes() <= little && (file_ || count() <= little);
+    return always_converts(own_type_, dtype) || (is_cheap && converts_exactly(*reader_, dtype));
 }
 
 std::string Input::subject() const {
@@ -109,21 +140,26 @@ std::vector<std::string> Inputs::paths() const {
 // Two columns of one table are taken as pairs, which skipping a row in only one of them would shift.
 void Inputs::require_same_rows(const Input &input) const {
     for (auto other = inputs_.begin(); &*other != &input; ++other) {
-        if (other->source_.path == input.source_.path && other->skipped_rows_digest_ != input.skipped_rows_digest_) {
+        if (input.file_ && other->source_.path == input.source_.path &&
+            other->file_->findings().skipped_rows_digest != input.file_->findings().skipped_rows_digest) {
             input.fail("and " + other->value_.name() + " skip different rows of " + in_quotes(input.source_.path) +
                        ", so their values would not line up; use missing: nan");
         }
     }
 }
 
-void Inputs::open(const Opener &open_file) {
+void Inputs::open(const Opener &open_file, std::uint64_t memory_limit) {
     for (Input &input : inputs_) {
         const ArraySource &source = input.source_;
         if (!source.path.empty()) {
             input.file_ = open_file(source.path);
         }
         input.reader_ = source.open(input.file_.get(), input.number_type());
-        input.skipped_rows_digest_ = input.reader_->skipped_rows_digest();
+        if (const std::uint64_t promised = input.file_ ? input.file_->findings().inflated_bytes : 0;
+            promised > memory_limit) {
+            throw JobError(ErrorCode::out_of_memory, source.path + ": unpacked, it takes " + format_bytes(promised) +
+                                                         " of memory, and the limit is " + format_bytes(memory_limit));
+        }
         require_same_rows(input);
         if (source.dtype != 0) {
             input.reader_ = convert_reader(std::move(input.reader_), source.dtype, input.subject());
@@ -131,7 +167,20 @@ void Inputs::open(const Opener &open_file) {
         input.own_type_ = input.reader_->dtype();
     }
     for (Input &input : inputs_) {
-        input.reader_ = convert_reader(std::move(input.reader_), input.wanted_type(), input.subject());
+        const jetsum_dtype wanted = input.wanted_type();
+        if (input.float_model_ != nullptr && wanted == JETSUM_F32 && !input.survives_as(wanted)) {
+            input.float_model_->needs_f64_ = true;
+        }
+        const bool may_widen = is_float(input.wider_type_) || input.wider_type_ == input.own_type_;
+        input.exact_type_ = may_widen && !input.survives_as(wanted) ? input.wider_type_ : input.exact_type_;
+    }
+    for (Input &input : inputs_) {
+        const auto on_rounded = [&input](const std::string &value) {
+            input.warn("has whole numbers, such as " + value +
+                       ", that are rounded in f64, which this kernel needs; subtract an offset first, or set dtype: "
+                       "f64 to allow it");
+        };
+        input.reader_ = convert_reader(std::move(input.reader_), input.wanted_type(), input.subject(), on_rounded);
     }
 }
 
@@ -167,13 +216,28 @@ void Inputs::require_unchanged() const {
 }
 
 void Inputs::add_warnings_to(std::vector<std::string> &warnings) const {
+    const auto add = [&](const std::vector<std::string> &found) {
+        std::copy_if(found.begin(), found.end(), std::back_inserter(warnings), [&](const std::string &warning) {
+            return std::find(warnings.begin(), warnings.end(), warning) == warnings.end();
+        });
+    };
     for (const Input &input : inputs_) {
-        for (const std::string &warning : input.warnings_) {
-            if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) {
-                warnings.push_back(warning);
-            }
+        if (input.file_) {
+            add(input.file_->findings().warnings);
+        }
+        add(input.warnings_);
+    }
+}
+
+Json Inputs::describe_tables() const {
+    Json tables = Json::list();
+    for (const Input &input : inputs_) {
+        if (input.file_ && input.file_->findings().table) {
+            Json table = Json().set("key", input.value_.name()).set("file", input.source_.path);
+            tables.push(add_table_report(std::move(table), *input.file_->findings().table));
         }
     }
+    return tables;
 }
 
 std::uint64_t Inputs::resident_bytes() const {

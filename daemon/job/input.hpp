@@ -1,6 +1,7 @@
 // An array that a job gives its kernel. The adapter says how it wants it; the runner reads and converts it.
 #pragma once
 
+#include "daemon/common/json.hpp"
 #include "daemon/job/array.hpp"
 #include "daemon/job/array_source.hpp"
 
@@ -14,11 +15,12 @@ public:
 
     // While the job is parsed. Without any of the first five, the array keeps the type that it has.
     Input &as_floats() { return as_floats_like(*this); }
-    Input &as_floats_like(const Input &first); // f32 if `first` is f32, else f64
+    Input &as_floats_like(const Input &first); // f32 if `first` is f32 and that changes no value, else f64
     Input &as_one_type_with(Input &first);     // if the two differ, both become floats like `first`
     Input &as_integers();                      // an integer type stays; any other becomes i64
     Input &as(jetsum_dtype dtype);
     Input &unless_it_is(std::vector<jetsum_dtype> kept); // after one of those: these types stay as they are
+    Input &or_wider(jetsum_dtype wider);                 // after as(): this type instead, rather than change a value
     Input &streamable(); // used only through Workspace::for_each_chunk(), so it need not fit in memory
 
     // From Task::working_bytes() on.
@@ -37,11 +39,17 @@ public:
     // For an array that is valid, but probably not what was meant. `cause` should name the key that settles it.
     void warn(const std::string &cause) const { warnings_.push_back(value_.message(cause)); }
 
+    // For a kernel that takes each row as a series, where a table usually has a column for each.
+    void warn_if_series_are_columns() const;
+
     // In Task::run(), unless it is streamed. The task may overwrite the array, or move it into a result.
     JobArray &array() { return array_; }
     const JobArray &array() const { return array_; }
     jetsum_array view() const { return array_.view(); }
     std::vector<double> to_doubles() const;
+
+    // A result in this array's type. It is f32 for an f32 array, even one that others have made f64.
+    JobArray in_result_type(JobArray result) const;
 
     const Value &value() const { return value_; }
 
@@ -53,6 +61,7 @@ private:
 
     jetsum_dtype number_type() const;
     jetsum_dtype wanted_type() const;
+    bool survives_as(jetsum_dtype dtype) const;
     std::string subject() const;
 
     Value value_;
@@ -60,6 +69,7 @@ private:
     const Input *float_model_ = nullptr;
     const Input *partner_ = nullptr; // no conversion is needed if this has the same type
     jetsum_dtype exact_type_ = 0;
+    jetsum_dtype wider_type_ = 0;
     std::vector<jetsum_dtype> kept_types_;
     bool integers_ = false;
     bool streamable_ = false;
@@ -67,7 +77,7 @@ private:
     std::unique_ptr<SourceFile> file_;
     ReaderPointer reader_;
     jetsum_dtype own_type_ = 0;
-    std::uint64_t skipped_rows_digest_ = 0;
+    mutable bool needs_f64_ = false; // for the sake of an array that takes its type from this one
     bool streamed_ = false;
     bool settled_ = false; // it is in memory, so its file may change
     JobArray array_;
@@ -85,11 +95,12 @@ public:
     using Opener = std::function<std::unique_ptr<SourceFile>(const std::string &path)>;
 
     std::vector<std::string> paths() const;
-    void open(const Opener &open_file); // settles types and shapes
-    bool stream_where_possible();       // false if none can be
+    void open(const Opener &open_file, std::uint64_t memory_limit); // settles types and shapes
+    bool stream_where_possible();                                   // false if none can be
     void load(jetsum_context *context);
     void require_unchanged() const;
     void add_warnings_to(std::vector<std::string> &warnings) const; // those that it lacks
+    Json describe_tables() const;
 
     std::uint64_t resident_bytes() const;
     std::uint64_t total_bytes() const;

@@ -1,9 +1,11 @@
 #include "daemon/job/keys.hpp"
 
 #include "daemon/common/text.hpp"
+#include "jetsum.h"
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 namespace jetsum {
 namespace {
@@ -17,6 +19,44 @@ bool is_null(const Node &node) {
 
 bool is_empty(const Node &node) {
     return node.kind == Node::Kind::scalar && !node.quoted && node.text.empty();
+}
+
+// "2024-06-01" is a date, and "1 -2" a list that lacks its comma.
+bool only_looks_like_arithmetic(std::string_view text) {
+    const auto count = [&](char mark) { return std::count(text.begin(), text.end(), mark); };
+    if (text.find_first_not_of("0123456789-") == std::string_view::npos && count('-') == 2) {
+        return true;
+    }
+    const bool has_only_sums = text.find_first_not_of("0123456789.eE+- ") == std::string_view::npos;
+    for (std::size_t at = 1; has_only_sums && at + 2 < text.size(); ++at) {
+        if (is_digit(text[at - 1]) && text[at] == ' ' && (text[at + 1] == '-' || text[at + 1] == '+') &&
+            text[at + 2] != ' ') {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Returns why the node is not a constant expression, or "" if it is one.
+std::string evaluate_constant(const Node &node, ParsedNumber &number) {
+    if (node.kind != Node::Kind::scalar || node.text.find('\0') != std::string::npos ||
+        only_looks_like_arithmetic(trim(node.text))) {
+        return "for a difference, put a space on each side of the sign";
+    }
+    jetsum_function *function = nullptr;
+    if (jetsum_function_parse(node.text.c_str(), nullptr, 0, &function) != JETSUM_OK) {
+        return printable(jetsum_last_error());
+    }
+    const std::unique_ptr<jetsum_function, void (*)(jetsum_function *)> owner(function, jetsum_function_destroy);
+    double value = 0;
+    if (jetsum_function_uses_x(function) != 0 ||
+        jetsum_function_evaluate(function, nullptr, &value, &value, 1) != JETSUM_OK) {
+        return "it is not a constant";
+    }
+    // Beyond 2^53, the arithmetic may have rounded a whole number.
+    const bool is_whole = std::trunc(value) == value && std::fabs(value) <= 0x1p53;
+    number = {value, is_whole, false, is_whole ? static_cast<std::uint64_t>(std::fabs(value)) : 0};
+    return std::isfinite(value) ? "" : "its value is " + format_number(value);
 }
 
 } // namespace
@@ -76,7 +116,7 @@ std::string Value::description() const {
 
 bool Value::is_number() const {
     ParsedNumber number;
-    return given() && read_number(*node_, number);
+    return given() && (read_number(*node_, number) || evaluate_constant(*node_, number).empty());
 }
 
 bool Value::is_list() const {
@@ -89,10 +129,13 @@ bool Value::is_mapping() const {
 
 ParsedNumber Value::exact_number() const {
     ParsedNumber number;
-    if (!read_number(node(), number)) {
+    if (const std::string fault = read_number(node(), number) ? "" : evaluate_constant(*node_, number);
+        !fault.empty()) {
         const bool has_decimal_comma = parse_number(node_->text, number, ',');
+        const bool has_arithmetic = node_->text.find_first_of("+-*/^(", 1) != std::string::npos;
         fail("must be a number, not " + description() +
-             (has_decimal_comma ? "; write it with a decimal point, and no commas" : ""));
+             (has_decimal_comma ? "; write it with a decimal point, and no commas"
+                                : (has_arithmetic ? ": " + fault : "")));
     }
     if (number.overflowed) {
         fail("is too large for a double: " + description());
@@ -198,13 +241,18 @@ Value Value::item(std::size_t index) const {
 }
 
 Keys Value::mapping() const {
-    if (node().kind != Node::Kind::mapping) {
-        fail("must be a mapping (key: value, with a space after the colon), not " + description());
-    }
     return Keys(*this);
 }
 
-Keys::Keys(Value mapping) : mapping_(std::move(mapping)), used_(mapping_.node().children.size() / 2) {
+Keys Value::parameters() const {
+    return Keys(*this, true);
+}
+
+Keys::Keys(Value mapping, bool is_case_sensitive)
+    : mapping_(std::move(mapping)), is_case_sensitive_(is_case_sensitive), used_(mapping_.node().children.size() / 2) {
+    if (!mapping_.is_mapping()) {
+        mapping_.fail("must be a mapping (key: value, with a space after the colon), not " + mapping_.description());
+    }
     if (used_.size() > most_keys) {
         mapping_.fail(format("has more than %zu keys", most_keys));
     }
@@ -227,7 +275,10 @@ void Keys::fail_at(std::size_t index, const std::string &message) const {
 
 std::size_t Keys::index_of(std::string_view key) const {
     std::size_t index = 0;
-    while (index < used_.size() && !equal_ignoring_case(trim(key_node(index).text), key)) {
+    const auto matches = [&](std::string_view text) {
+        return is_case_sensitive_ ? text == key : equal_ignoring_case(text, key);
+    };
+    while (index < used_.size() && !matches(trim(key_node(index).text))) {
         ++index;
     }
     return index;

@@ -29,7 +29,7 @@ struct Choice {
 };
 using Choices = std::vector<Choice>;
 
-// False if the node is not a number.
+// False if the node is not a number that is written out, with no arithmetic.
 bool read_number(const Node &node, ParsedNumber &number);
 
 // What stands under one key, if anything. A getter without "_or" fails if nothing does. A value is valid as long as
@@ -40,7 +40,7 @@ public:
 
     // False if the key is absent or null.
     bool given() const { return node_ != nullptr; }
-    bool is_number() const;
+    bool is_number() const; // a constant expression, such as 2*pi, is one too
     bool is_list() const;
     bool is_mapping() const;
 
@@ -70,6 +70,7 @@ public:
     std::vector<Value> items() const;
     Value item(std::size_t index) const;
     Keys mapping() const;
+    Keys parameters() const; // a mapping whose keys may differ only in letter case
 
     const Node &node() const;
     const std::string &name() const { return name_; } // "range[1]", "params.k"
@@ -94,7 +95,7 @@ private:
 // A mapping. Keys match in any letter case, and none may be repeated.
 class Keys {
 public:
-    explicit Keys(Value mapping);
+    explicit Keys(Value mapping, bool is_case_sensitive = false);
 
     // Fails on a key that is not among these words, naming the nearest that is.
     void allow(std::string_view words) const;
@@ -118,6 +119,7 @@ private:
     [[noreturn]] void fail_at(std::size_t index, const std::string &message) const;
 
     Value mapping_;
+    bool is_case_sensitive_;
     mutable std::vector<bool> used_;
 };
 

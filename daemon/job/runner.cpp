@@ -91,10 +91,11 @@ void JobRun::State::attempt(const std::function<void()> &step) {
 
 void JobRun::State::open() {
     require_success(jetsum_reset_total_timing(settings.context));
-    inputs().open([this](const std::string &path) {
+    const auto open_file = [this](const std::string &path) {
         return std::make_unique<SourceFile>(settings.open_input(path), path,
                                             [this](double fraction) { monitor.report(fraction); });
-    });
+    };
+    inputs().open(open_file, settings.memory_limit);
     plan_memory();
     opened = true;
 }

@@ -7,18 +7,14 @@
 namespace jetsum {
 namespace {
 
-// A number in quotes is a name first, for headers such as "2024".
-ColumnChoice parse_column(const Value &value) {
-    if (value.is_number() && !value.node().quoted) {
-        return {"", value.integer(0)};
-    }
-    if (trim(value.text()).empty()) {
-        value.fail("must be a column's name, or its number from 0");
-    }
-    ParsedNumber number;
-    const bool is_index =
-        parse_number(value.text(), number) && number.is_whole && number.value >= 0 && number.value < absurd_size;
-    return {value.text(), is_index ? static_cast<std::int64_t>(number.magnitude) : -1};
+Choices delimiter_words() {
+    return {{"comma", ','},
+            {"semicolon", ';'},
+            {"tab", '\t'},
+            {"space", runs_of_blanks},
+            {"spaces", runs_of_blanks},
+            {"whitespace", runs_of_blanks},
+            {"none", no_delimiter}};
 }
 
 char parse_delimiter(const Value &value) {
@@ -32,13 +28,7 @@ char parse_delimiter(const Value &value) {
     if (text == "\\t") {
         return '\t';
     }
-    return static_cast<char>(value.choice({{"comma", ','},
-                                           {"semicolon", ';'},
-                                           {"tab", '\t'},
-                                           {"space", runs_of_blanks},
-                                           {"spaces", runs_of_blanks},
-                                           {"whitespace", runs_of_blanks},
-                                           {"none", no_delimiter}}));
+    return static_cast<char>(value.choice(delimiter_words()));
 }
 
 } // namespace
@@ -50,14 +40,6 @@ bool has_table_keys(const Keys &keys) {
 
 TableOptions parse_table_keys(const Keys &keys) {
     TableOptions options;
-    if (keys.has("column")) {
-        for (const Value &column : keys["column"].items()) {
-            options.columns.push_back(parse_column(column));
-        }
-        if (options.columns.empty()) {
-            keys["column"].fail("must name at least one column");
-        }
-    }
     options.missing = static_cast<TableOptions::Missing>(
         keys["missing"].choice_or(TableOptions::refuse, {{"error", TableOptions::refuse},
                                                          {"nan", TableOptions::as_nan},
@@ -70,8 +52,38 @@ TableOptions parse_table_keys(const Keys &keys) {
         options.header = keys["header"].flag_or(false);
     }
     options.skipped_lines = keys["skip"].integer_or(0, 0);
-    options.most_rows = keys["rows"].integer_or(options.most_rows, 0);
+    options.first_line =
+        keys["first_line"].integer_or(0, options.skipped_lines + (options.skipped_lines < INT64_MAX ? 1 : 0));
+    if (keys.has("rows")) {
+        options.most_rows = keys["rows"].integer(0);
+    }
+    if (keys.has("comments")) {
+        options.comments = keys["comments"].flag_or(true);
+    }
+    options.time_format = keys["time_format"].text_or("");
+    if (keys.has("time_format") && options.time_format.find('%') == std::string::npos) {
+        keys["time_format"].fail("must be written as for strptime, such as \"%d/%m/%Y %H:%M\"");
+    }
+    if (options.time_format.find("%Z") != std::string::npos) {
+        keys["time_format"].fail(
+            "cannot have %Z, since a zone's name does not fix its offset; write %z, or the name itself");
+    }
     return options;
+}
+
+Json add_table_report(Json table, const TableReport &report) {
+    const Choices words = delimiter_words();
+    const auto word = std::find_if(words.begin(), words.end(),
+                                   [&](const Choice &choice) { return choice.value == report.delimiter; });
+    const auto line = [](std::int64_t number) { return number > 0 ? Json(number) : Json(); };
+    Json left_out = Json::list();
+    for (const auto &row : report.left_out) {
+        left_out.push(Json().set("line", row.first).set("reason", row.second));
+    }
+    table.set("delimiter", word != words.end() ? word->word : std::string(1, report.delimiter));
+    table.set("header_line", line(report.header_line)).set("first_line", line(report.rows > 0 ? report.first_line : 0));
+    table.set("last_line", line(report.last_line)).set("rows", report.rows);
+    return table.set("rows_left_out", report.left_out_count).set("left_out", left_out);
 }
 
 } // namespace jetsum

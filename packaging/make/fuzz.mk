@@ -5,9 +5,9 @@ FUZZ_CXX ?= clang++
 FUZZ_SECONDS ?= 4
 FUZZ := $(BUILD)/fuzz
 FUZZ_NAMES ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
-FUZZED_SOURCES := daemon/common/text.cpp daemon/common/number_text.cpp $(call sources,daemon/formats/table) \
-    $(patsubst %,daemon/formats/%.cpp,binary elements encoding netpbm npy) \
-    $(patsubst %,daemon/job/%.cpp,array_source document inline_array keys)
+FUZZED_SOURCES := $(patsubst %,daemon/common/%.cpp,number_text text time_text) $(call sources,daemon/formats/table) \
+    $(patsubst %,daemon/formats/%.cpp,binary elements encoding jpeg netpbm npy npz recognise selection wav) \
+    $(patsubst %,daemon/job/%.cpp,array_source document inline_array keys selection_keys)
 
 FUZZ_FLAGS := -std=c++17 -O1 -gline-tables-only -I. -Iinclude -D_FILE_OFFSET_BITS=64 -D_GLIBCXX_ASSERTIONS -pthread -Wno-psabi \
     -fsanitize=address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all

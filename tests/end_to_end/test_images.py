@@ -20,7 +20,7 @@ class ImageTest(JobTest):
         self.assertEqual(self.result({"kernel": "sobel", "image": [[-0.25], [0.5]]})["image"], [[3], [3]])
 
     def test_mistakes(self):
-        self.assert_fails("invalid_input: .*3 or 4 channels", {"kernel": "gray", "image": [[1, 2, 3]]})
+        self.assert_fails("invalid_input: .*3 or 4 channels", {"kernel": "gray", "image": [[[1, 2]]]})
         self.assert_fails("256", {"kernel": "gray", "image": [[[1, 2, 256]]]})
         self.assert_fails("invalid_job: .*rgb.*bgr", {"kernel": "gray", "image": [[[1, 2, 3]]], "order": "gbr"})
         self.assert_fails("invalid_input: .*`gray` converts", {"kernel": "sobel", "image": [[[1, 2, 3]]]})

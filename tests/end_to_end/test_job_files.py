@@ -30,7 +30,7 @@ REFUSED = [
     (SUM + "x: [1]\nOP: min\n", r":4: the key 'OP' is repeated; it is on line 2"),
     (SUM + "x: {file: a.csv, colum: 1}\n", r":3: unknown key 'colum' in x.*'column'"),
     (SUM + "x: {file: a.csv, values: [1]}\n", r":3: 'values' and 'file' are alternatives"),
-    (SUM + "x: {file: a.npy, column: 1}\n", r":3: the key 'column' does not apply"),
+    (SUM + "x: {file: a.npy, missing: nan}\n", r":3: the key 'missing' does not apply"),
     (SUM + "x: [1]\ny: [1]\n", r":4: the key 'y' does not apply"),
     (SUM, r"x is required"),
     (SUM + "x:\n", r":3: x has no value"),

@@ -58,7 +58,7 @@ class RunTest(JobTest):
             return self.result({"kernel": "reduce", "op": "dot", "x": x, "y": y})["value"]
 
         self.assertEqual(dot(typed("i64", 2**53 + 1), typed("i64", 1)), 2**53 + 1)
-        self.assertEqual(dot(typed("f32", 1), [0.1]), 0.10000000149011612)
+        self.assertEqual(dot(typed("f32", 1), [0.1]), 0.1)
         self.assertEqual(dot(typed("u8", 1), [0.1]), 0.1)
         axpy = {"kernel": "axpy", "a": 0.5, "x": typed("u8", [1, 2], [3, 4]), "y": typed("i8", -1, -1, -1, 0)}
         self.assertEqual(self.result(axpy), {"values": [[-0.5, 0], [0.5, 2]]})

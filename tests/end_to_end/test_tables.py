@@ -136,7 +136,6 @@ REFUSED = [
     ("t;volts\n0;1,5\n1;2.5\n", dict(VOLTS, missing="nan"), r"a.csv:3: '2.5'.*decimal comma"),
     ("id,2020\n1,2\n3,4\n", {"column": 1}, r"a.csv:1: .*header: true"),
     ("1,\nx,y\n3,4\n5,6\n", {"column": 0}, r"a.csv:1: this looks like data"),
-    ("t,volts\n0,1\n1,2\nTotal,3\nMean,1.5\n", VOLTS, r"a.csv:4: .*summary.*rows: 2"),
     ('n,volts\n"a,1\nb,2\n', VOLTS, r"a.csv:2: a quote opens"),
     ('n,volts\n"a,1\nb,2\n"c,3\n', VOLTS, r"a.csv:2: a quote opens"),
     ("v\n1\n300\n", {"dtype": "u8"}, r"a.csv:3: '300'.*does not fit in u8"),

@@ -3,6 +3,6 @@
 #include "tests/fuzz/harness.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char *data, std::size_t size) {
-    jetsum::testing::read_both_ways({data, size}, jetsum::open_npy);
+    jetsum::testing::read_both_ways({data, size}, [](const jetsum::SourceFile &file) { return open_npy(file); });
     return 0;
 }

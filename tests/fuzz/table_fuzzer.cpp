@@ -6,7 +6,7 @@ namespace {
 
 jetsum::TableOptions options_from(unsigned bits) {
     jetsum::TableOptions options;
-    const jetsum::ColumnChoice columns[] = {{"v", -1}, {"", 1}, {"1", 1}};
+    const jetsum::ColumnChoice columns[] = {{"v", {}}, {"", 1}, {"1", 1}};
     if ((bits & 3) != 0) {
         options.columns = {columns[(bits & 3) - 1]};
     }

@@ -1,9 +1,11 @@
 #include "daemon/formats/table/cells.hpp"
 
 #include "daemon/common/text.hpp"
+#include "daemon/common/time_text.hpp"
 #include "daemon/formats/encoding.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace jetsum {
 namespace {
@@ -12,18 +14,13 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t longest_number = 400;
 
-// With the end-of-file mark of DOS, and the byte-order marks that joining files leaves in the middle.
-constexpr std::string_view blanks[] = {" ", "\t", "\n", "\f", "\x1a", "\u00a0", "\u2009", "\u202f", "\u3000", "\ufeff"};
-
-// `words` starts and ends with a space.
-bool is_among(std::string_view word, std::string_view words) {
-    return word.size() < 14 && word.find(' ') == std::string_view::npos &&
-           words.find(" " + std::string(word) + " ") != std::string_view::npos;
-}
+// With what a power cut, DOS and the joining of files leave: zero bytes, an end mark and byte-order marks.
+constexpr std::string_view blanks[] = {" ",      "\t",     "\n",     "\f",     "\0"sv,  "\x1a",
+                                       "\u00a0", "\u2009", "\u202f", "\u3000", "\ufeff"};
 
 bool is_blank(std::int32_t code_point) {
-    return code_point == ' ' || code_point == '\t' || code_point == '\n' || code_point == 0xa0 ||
-           code_point == 0x2009 || code_point == 0x202f || code_point == 0x3000 || code_point == 0xfeff;
+    return code_point == ' ' || code_point == 0xa0 || code_point == 0x2009 || code_point == 0x202f ||
+           code_point == 0x3000 || code_point == 0xfeff;
 }
 
 // Maps the typographer's and the East Asian forms of a number's characters to ASCII, and blanks to spaces.
@@ -43,7 +40,7 @@ std::string plain_characters(std::string_view cell) {
             plain += "inf";
         } else if (code_point > 0xff00 && code_point < 0xff5f) {
             plain += static_cast<char>(code_point - 0xff00 + ' ');
-        } else if (code_point != '\t' && code_point != '\n' && is_blank(code_point)) {
+        } else if (is_blank(code_point)) {
             plain += ' ';
         } else {
             plain += code_point < 0x80 ? static_cast<char>(code_point) : '?';
@@ -72,9 +69,27 @@ std::string without_grouping(const std::string &text, char decimal_mark) {
     return at == text.size() || text[at] == decimal_mark ? digits + text.substr(at) : text;
 }
 
+// Windows's C library wrote "1.#INF" and "-1.#IND00". Fortran drops the E before an exponent of three digits.
+std::string with_usual_spelling(std::string text) {
+    const std::size_t mark = text.find_first_of(".,");
+    const std::size_t digits = std::min(text.find_first_not_of("+-"), mark);
+    if (mark == std::string::npos || mark > digits + 1) {
+        return text;
+    }
+    for (const char *tag : {"#INF", "#IND", "#QNAN", "#SNAN"}) {
+        if (starts_with(text.substr(mark + 1), tag)) {
+            return text.substr(0, digits) + (tag == "#INF"sv ? "inf" : "nan");
+        }
+    }
+    const std::size_t sign = text.find_first_not_of("0123456789", mark + 1);
+    const bool has_bare_exponent = sign > mark + 1 && text.size() - sign == 4 && sign != std::string::npos &&
+                                   (text[sign] == '-' || text[sign] == '+') && text[sign + 1] != '0';
+    return has_bare_exponent ? text.insert(sign, "e") : text;
+}
+
 // A cell read with each decimal mark in turn.
 struct Readings {
-    explicit Readings(std::string_view cell) : text(plain_characters(cell)) {
+    explicit Readings(std::string_view cell) : text(with_usual_spelling(plain_characters(cell))) {
         if (cell.size() > longest_number) {
             with_point = parse_number(cell, by_point);
             return;
@@ -106,42 +121,20 @@ bool has_accountants_minus(std::string_view cell) {
     return classify_cell(cell.substr(in_brackets ? 1 : 0)) == CellKind::number;
 }
 
-// Enough of Unicode's case folding for the Latin, Greek and Cyrillic alphabets.
-std::int32_t small_letter(std::int32_t letter) {
-    if ((letter >= 'A' && letter <= 'Z') || (letter >= 0xc0 && letter <= 0xde && letter != 0xd7) ||
-        (letter >= 0x391 && letter <= 0x3ab) || (letter >= 0x410 && letter <= 0x42f)) {
-        return letter + 0x20;
-    }
-    if (letter >= 0x400 && letter <= 0x40f) {
-        return letter + 0x50;
-    }
-    if ((letter >= 0x100 && letter <= 0x137) || (letter >= 0x14a && letter <= 0x177)) {
-        return letter | 1;
-    }
-    if ((letter >= 0x139 && letter <= 0x148) || (letter >= 0x179 && letter <= 0x17e)) {
-        return letter + letter % 2;
-    }
-    if (letter == 0xb5 || letter == 0x2126) { // the signs for micro and ohm
-        return letter == 0xb5 ? 0x3bc : 0x3c9;
-    }
-    return letter;
-}
-
-// macOS stores an accent apart from its letter, so keys do too. The tables run from U+00E0 to U+00FF.
-void append_decomposed(std::string &key, std::int32_t letter) {
-    constexpr std::string_view bases = "aaaaaa_ceeeeiiii_nooooo__uuuuy_y";
-    constexpr unsigned char accents[] = {0, 1, 2, 3, 8, 10, 0, 0x27, 0, 1, 2, 8, 0, 1, 2, 8,
-                                         0, 3, 0, 1, 2, 3,  8, 0,    0, 0, 1, 2, 8, 1, 0, 8};
-    const auto index = static_cast<std::size_t>(letter - 0xe0);
-    if (index >= bases.size() || bases[index] == '_') {
-        append_utf8(key, static_cast<std::uint32_t>(letter));
-        return;
-    }
-    key += bases[index];
-    append_utf8(key, 0x300U + accents[index]);
+// "12:30", "2024-06-01" or "1.6.24"
+bool is_spelt_like_time(std::string_view text) {
+    const std::size_t first = text.find_first_not_of("0123456789");
+    const std::size_t second = text.find_first_not_of("0123456789", first + 1);
+    const bool is_date = second < text.size() && text[first] == text[second] && "-/."sv.find(text[first]) < 3;
+    return first > 0 && (is_date || text.find(':') < text.size() - 1);
 }
 
 } // namespace
+
+bool is_among(std::string_view word, std::string_view words) {
+    return word.find(' ') == std::string_view::npos &&
+           words.find(" " + std::string(word) + " ") != std::string_view::npos;
+}
 
 std::string_view unpadded(std::string_view cell) {
     const auto is_visible = [](char character) { return character > ' ' && character < 0x7f; };
@@ -162,13 +155,38 @@ std::string_view unpadded(std::string_view cell) {
     return cell;
 }
 
+std::string_view unit_after(std::string_view cell) {
+    cell = unpadded(cell);
+    const auto is_part = [&](std::size_t at) {
+        const bool is_exponent = (cell[at] | 0x20) == 'e' && cell.substr(at + 1, 1).find_first_of("+-0123456789") == 0;
+        return is_exponent || "0123456789+-.,' "sv.find(cell[at]) != std::string_view::npos;
+    };
+    std::size_t end = starts_with(cell, "\u2212") ? 3 : 0;
+    while (end < cell.size() && is_part(end)) {
+        ++end;
+    }
+    // "m/s2" is a unit, but "4k7" and "12:30" have none.
+    const std::string_view unit = unpadded(cell.substr(end));
+    const bool is_apart = end > 0 && (cell[end - 1] == ' ' || unit.size() < cell.size() - end);
+    const Readings before(cell.substr(0, end));
+    const bool fits = unit.find_first_of(is_apart ? " \t:#" : " \t:#0123456789") == std::string_view::npos;
+    return fits && (before.with_point || before.with_comma) ? unit : std::string_view();
+}
+
+std::string quoted_cell(std::string_view cell) {
+    return in_quotes(repair_utf8(cell.substr(0, longest_number)));
+}
+
+// "#DIV/0!", "#NAME?" and "#N/A", in any language that has them in ASCII.
 bool is_spreadsheet_error(std::string_view cell) {
-    return is_among(cell, " #N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL! #NV #WERT! #ZAHL! #BEZUG! #VALEUR! #N/D ");
+    const bool is_code = cell.size() > 2 && cell.size() < 9 && cell.front() == '#' &&
+                         cell.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ/0", 1) >= cell.size() - 1;
+    return is_code && (cell.back() == '!' || cell.back() == '?' || starts_with(cell, "#N/") || cell == "#NV");
 }
 
 CellKind classify_cell(std::string_view cell) {
     ParsedNumber number;
-    if (parse_number(cell, number)) {
+    if (parse_real(cell, number)) {
         return CellKind::number;
     }
     const Readings readings(cell);
@@ -185,9 +203,13 @@ CellKind classify_cell(std::string_view cell) {
         return CellKind::missing;
     }
     const std::size_t first = text.find_first_not_of("+-.(<>~$ ");
-    return first != std::string::npos && is_digit(text[first]) ? CellKind::figure : CellKind::word;
+    if (first == std::string::npos || !is_digit(text[first])) {
+        return CellKind::word;
+    }
+    return is_spelt_like_time(text) ? CellKind::time : CellKind::figure;
 }
 
+// Only the last resort, under a single column of numbers, where nothing else tells a unit from a failed reading.
 bool is_unit(std::string_view cell) {
     constexpr std::string_view symbols =
         " s m g A K C F V W J N T H Hz Pa bar Wh Ah VA L l Ohm ohm mol rad eV Gy Sv B ";
@@ -208,23 +230,15 @@ bool is_single_name(std::string_view line) {
     return !name.empty() && name.find_first_of(" \t:=,;") == std::string_view::npos;
 }
 
-bool is_total_label(std::string_view cell) {
-    std::string key = name_key(cell.substr(0, cell.find(':')));
-    if (starts_with(key, "grand ")) {
-        key.erase(0, key.find(' ') + 1);
-    }
-    return is_among(key, " total totals subtotal sum mean average avg summe gesamt mittelwert somme moyenne totale ");
-}
-
 std::string name_key(std::string_view name) {
-    const std::string repaired = repair_utf8(name);
+    const std::string folded = fold_case(name);
     std::string key;
-    for (std::string_view rest = repaired; !rest.empty();) {
+    for (std::string_view rest = folded; !rest.empty();) {
         const std::int32_t letter = take_code_point(rest);
-        if (is_blank(letter) && !ends_with(key, " ")) {
-            key += ' ';
-        } else if (!is_blank(letter) && letter != '"' && letter != '\'' && letter != 0) {
-            append_decomposed(key, small_letter(letter));
+        if (is_blank(letter) || letter == '\t' || letter == '\n') {
+            key += ends_with(key, " ") ? "" : " ";
+        } else if (letter != '"' && letter != '\'' && letter != 0) {
+            append_utf8(key, static_cast<std::uint32_t>(letter));
         }
     }
     return std::string(trim(key));
@@ -235,26 +249,36 @@ char proven_decimal_mark(std::string_view cell) {
 }
 
 ColumnNotation::Outcome ColumnNotation::read_slowly(std::string_view cell, ParsedNumber &number) {
-    const Readings readings(cell);
+    cell = unpadded(cell);
+    if (is_time) {
+        return parse_time(cell, time_format, number) ? Outcome::number : Outcome::not_a_number;
+    }
+    const bool has_unit = !unit.empty() && ends_with(cell, unit);
+    const std::string_view digits = has_unit ? unpadded(cell.substr(0, cell.size() - unit.size())) : cell;
+    if (has_unit && parse_number(digits, number, mark)) {
+        return Outcome::number;
+    }
+    const Readings readings(digits);
     if (!readings.with_point && !readings.with_comma) {
+        if (!unit.empty() && !unit_after(cell).empty()) {
+            return Outcome::other_unit;
+        }
         return has_accountants_minus(cell) ? Outcome::accountants_minus : Outcome::not_a_number;
     }
-    char mark = readings.proven_mark();
-    if (mark != 0) {
-        if (mark_ != 0 && mark != mark_) {
+    if (const char proven = readings.proven_mark()) {
+        if (mark != 0 && proven != mark) {
             return Outcome::other_mark;
         }
-        is_proven_ = true;
-    } else if (is_proven_ || readings.first_mark == 0) {
-        mark = mark_;
-    } else if (readings.first_mark == (mark_ != 0 ? mark_ : likely_)) {
+        mark = proven;
+        is_proven = true;
+    } else if (!is_proven && readings.first_mark != 0) {
+        if (readings.first_mark != (mark != 0 ? mark : likely_mark)) {
+            return Outcome::ambiguous;
+        }
         mark = readings.first_mark;
-    } else {
-        return Outcome::ambiguous;
     }
-    mark_ = mark;
     number = mark == ',' ? readings.by_comma : readings.by_point;
-    return Outcome::number;
+    return unit.empty() || has_unit || !std::isfinite(number.value) ? Outcome::number : Outcome::other_unit;
 }
 
 } // namespace jetsum

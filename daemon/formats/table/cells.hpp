@@ -1,10 +1,7 @@
-// What one cell of a table holds: a number in some notation, a name, or a sign that a value is missing.
+// What one cell of a table holds, and how a column's numbers are written.
 #pragma once
 
 #include "daemon/common/number_text.hpp"
-
-#include <string>
-#include <string_view>
 
 namespace jetsum {
 
@@ -12,19 +9,28 @@ enum class CellKind : char {
     empty,
     number,
     missing, // "n/a", "#DIV/0!" and their kin
-    figure,  // starts like a number but is none: a date, a time, "1.5V"
+    time,    // in any spelling
+    figure,  // starts like a number but is none: "1.5 V", "<0.1"
     word
 };
 
 CellKind classify_cell(std::string_view cell);
 
-// Without blanks of any kind around it.
-std::string_view unpadded(std::string_view cell);
+// One comparison for both signs, since the processor cannot foresee which comes next.
+inline bool starts_like_number(std::string_view text) {
+    constexpr std::uint64_t starters = std::uint64_t{0x3ff} << '0' | std::uint64_t{1} << '-';
+    const auto first = static_cast<unsigned char>(text.empty() ? 0 : text.front());
+    return first < 64 && (starters >> first & 1) != 0;
+}
 
+std::string_view unpadded(std::string_view cell);   // without blanks of any kind around it
+std::string_view unit_after(std::string_view cell); // "V" of "1.5 V", or ""
+std::string quoted_cell(std::string_view cell);     // for messages
+
+bool is_among(std::string_view word, std::string_view words); // which start and end with a space
 bool is_spreadsheet_error(std::string_view cell);
 bool is_unit(std::string_view cell);        // "mV", "(kg)", "m/s"; also a line drawn under a header
 bool is_single_name(std::string_view line); // one word, with perhaps a unit in brackets; not a title
-bool is_total_label(std::string_view cell);
 
 // Names that differ only in letter case, padding, quotes or encoding have the same key.
 std::string name_key(std::string_view name);
@@ -34,26 +40,25 @@ std::string name_key(std::string_view name);
 char proven_decimal_mark(std::string_view cell);
 
 // Reads one column's numbers, and holds them to one notation.
-class ColumnNotation {
-public:
-    enum class Outcome { number, not_a_number, ambiguous, other_mark, accountants_minus };
-
-    // `proven` is the column's own decimal mark, if that is known; only then may the other mark group thousands.
-    // Until it is, "1,234" and "1.234" are read only if their mark is `likely`.
-    ColumnNotation(char proven, char likely) : mark_(proven), likely_(likely), is_proven_(proven != 0) {}
+struct ColumnNotation {
+    enum class Outcome { number, not_a_number, ambiguous, other_mark, other_unit, accountants_minus };
 
     Outcome read(std::string_view cell, ParsedNumber &number) {
-        return parse_number(cell, number, mark_) ? Outcome::number : read_slowly(cell, number);
+        const bool is_read =
+            !is_time && unit.empty() && (wants_integers ? parse_number : parse_real)(cell, number, mark);
+        return is_read ? Outcome::number : read_slowly(cell, number);
     }
-
-    char mark() const { return mark_; }
-
-private:
     Outcome read_slowly(std::string_view cell, ParsedNumber &number);
 
-    char mark_;
-    char likely_;
-    bool is_proven_;
+    // Only once the decimal mark is proven may the other one group thousands. Until then, "1,234" and "1.234" are read
+    // only if their mark is the likely one.
+    char mark = 0;
+    char likely_mark = 0;
+    bool is_proven = false;
+    bool wants_integers = false;
+    bool is_time = false;
+    std::string time_format;
+    std::string unit;
 };
 
 } // namespace jetsum

@@ -1,142 +1,206 @@
 #include "daemon/formats/table/layout.hpp"
 
 #include "daemon/common/text.hpp"
-#include "daemon/formats/table/delimiter.hpp"
-#include "daemon/formats/table/lines.hpp"
-#include "daemon/formats/table/sample.hpp"
 
-#include <algorithm>
+#include <cmath>
+#include <map>
 
 namespace jetsum {
 namespace {
 
-constexpr std::size_t nowhere = SIZE_MAX;
-
 using Row = SampledRow;
 
-class LayoutFinder {
+class LayoutFinder : private TableLayout {
 public:
-    LayoutFinder(const SourceFile &file, TableOptions options)
-        : file_(file), options_(std::move(options)), rows_(read_sampled_rows(file, options_)) {
-        layout_.delimiter = options_.delimiter;
-    }
+    LayoutFinder(const SourceFile &file, TableOptions given) : file_(file) { options = std::move(given); }
 
     TableLayout find() {
-        const std::size_t first_named = find_named_row(0, rows_.size(), false);
-        const std::size_t typical = find_typical_row(first_named == nowhere ? 0 : first_named + 1);
-        if (typical != nowhere) {
-            model_ = rows_[typical];
+        read_rows();
+        const std::size_t first_named = find_named_row(rows_.size(), false);
+        find_body(first_named == nowhere ? 0 : first_named + 1);
+        if (options.header != false) {
+            find_header(first_named);
         }
-        if (options_.header != false) {
-            find_header(first_named, typical);
-        }
-        find_first_row(std::min(typical, rows_.size()));
+        find_first_row();
         measure_widths();
-        choose_columns();
-        return layout_;
+        choose_columns(file_, *this);
+        if (header_ == nowhere && !options.header && options.first_line == 0 && has_numbers_for_names()) {
+            file_.warn(first_line, quoted_cell(sample[0].text) +
+                                       " was read as data, but may be a header; set header: true or false");
+        }
+        return std::move(*this);
     }
 
 private:
-    Cells cells_of(const Row &row) const {
-        Cells cells;
-        split_cells(row.text, options_.delimiter, cells);
-        return cells;
+    void read_rows() {
+        std::size_t bytes = 0;
+        RowReader reader(file_, options, options.skipped_lines);
+        while (rows_.size() < sample_rows && (bytes < sample_bytes || rows_.size() < 4) && reader.advance()) {
+            Row row(reader.line(), reader.text(), options.delimiter);
+            row.is_comment = reader.is_comment();
+            if (row.is_comment && rows_.size() > sample_rows / 2 && rows_.back().is_comment) {
+                rows_.pop_back(); // so that no run of comments can fill the sample
+            }
+            bytes += row.is_comment ? 0 : row.text.size();
+            rows_.push_back(std::move(row));
+        }
+        if (rows_.empty()) {
+            file_.fail(options.skipped_lines > 0 ? "the file is empty after the skipped lines" : "the file is empty");
+        }
+    }
+
+    template <typename Predicate>
+    std::size_t find_row(std::size_t from, Predicate wanted) const {
+        return static_cast<std::size_t>(
+            std::find_if(rows_.begin() + static_cast<std::ptrdiff_t>(from), rows_.end(), wanted) - rows_.begin());
     }
 
     // Between blanks, "Time (s)" is one name, and so is "Supply volts" where wider gaps set the names apart.
     std::vector<std::string> names_in(const Row &row) const {
-        const Cells cells = cells_of(row);
-        const bool may_join = options_.delimiter == runs_of_blanks && cells.size() > model_.width();
+        const Cells cells = cells_of(row.text, options.delimiter);
+        const bool may_join = options.delimiter == runs_of_blanks && cells.size() > model.width();
         const bool has_wide_gaps = trim(row.text).find("  ") != std::string_view::npos;
-        std::vector<std::string> names;
-        for (std::size_t index = 0; index < cells.size(); ++index) {
+        std::vector<std::string> found;
+        for (std::size_t index = 0; index < row.width(); ++index) {
             const std::string_view cell = cells[index];
-            const bool is_close = index > 0 && cell.data() - cells[index - 1].data() ==
-                                                   static_cast<std::ptrdiff_t>(cells[index - 1].size()) + 1;
+            const bool is_close = index > 0 && cell.data() == cells[index - 1].data() + cells[index - 1].size() + 1;
             if (may_join && index > 0 && (cell.find_first_of("([") == 0 || (has_wide_gaps && is_close))) {
-                names.back() += " " + repair_utf8(cell);
+                found.back() += " " + repair_utf8(cell);
             } else {
-                names.push_back(repair_utf8(unpadded(cell)));
+                found.push_back(repair_utf8(unpadded(cell)));
             }
         }
-        while (!names.empty() && names.back().empty()) {
-            names.pop_back();
-        }
-        return names;
+        return found;
     }
 
-    // The first or last row in [from, to) that holds the name of the first wanted column.
-    std::size_t find_named_row(std::size_t from, std::size_t to, bool last) const {
-        if (options_.header == false || options_.columns.empty() || options_.columns.front().name.empty()) {
+    // The first or last row before `end` that holds the name of the first wanted column.
+    std::size_t find_named_row(std::size_t end, bool last) const {
+        if (options.header == false || options.columns.empty() || options.columns.front().name.empty()) {
             return nowhere;
         }
-        const ColumnChoice &wanted = options_.columns.front();
+        const ColumnChoice &wanted = options.columns.front();
+        const std::string keys[] = {name_key(wanted.name), name_key(without_comment_marker(wanted.name))};
         std::size_t found = nowhere;
-        for (std::size_t index = from; index < to && (last || found == nowhere); ++index) {
+        // A name that is a number could be any row's value.
+        for (std::size_t index = 0; index < std::min(end, wanted.index ? 1 : end) && (last || found == nowhere);
+             ++index) {
             const Row &row = rows_[index];
-            const bool may_be_header = row.count(CellKind::word) > 0 || row.count(CellKind::figure) > 0;
-            // A name that is a number could be any row's value.
-            if (may_be_header && (wanted.index < 0 || index == 0) &&
-                !columns_named(names_in(row), wanted.name).empty()) {
+            const std::vector<std::string> cells =
+                row.count(CellKind::word) + row.figures() > 0 ? names_in(row) : std::vector<std::string>();
+            const auto is_wanted = [&](const std::string &name) { return name_key(name) == keys[0]; };
+            if (std::any_of(cells.begin(), cells.end(), is_wanted) ||
+                (!cells.empty() && name_key(cells[0]) == keys[1])) {
                 found = index;
             }
         }
         return found;
     }
 
-    // Settings above a table ("Rate,1000") hold numbers too, but fewer of them than its rows do. Returns the first row
-    // that has numbers wherever the weightiest kind of row has them.
-    std::size_t find_typical_row(std::size_t from) const {
-        const Row *model = nullptr;
-        double heaviest = 0;
+    // Whether the row has values wherever the model has. Times and units count only if there are no plain numbers.
+    bool fills_model(const Row &row) const {
+        const bool has_numbers = model.count(CellKind::number) > 0;
+        for (std::size_t column = 0; column < model.kinds.size(); ++column) {
+            const CellKind kind = model.kinds[column];
+            const bool is_value =
+                has_numbers ? kind == CellKind::number : kind == CellKind::figure || kind == CellKind::time;
+            if (is_value && row.kind(column) != kind) {
+                return false;
+            }
+        }
+        return !row.is_comment;
+    }
+
+    bool is_labelled(const Row &row) const { return !row.is_comment && row.kind(key_column) == CellKind::word; }
+
+    // Settings ("Rate,1000") hold numbers too, but fewer than the body's rows do, so its kind of row weighs the most.
+    void find_body(std::size_t from) {
+        from = find_row(from, [&](const Row &row) { return row.line >= options.first_line; });
+        // LabVIEW leaves the body's first column empty, and its settings may fill all the others.
+        const std::size_t indented =
+            find_row(from, [](const Row &row) { return row.margin() > 0 && row.count(CellKind::number) > 0; });
+        const auto is_flush = [](const Row &row) { return row.margin() == 0 && row.count(CellKind::number) > 0; };
+        if (indented > from && indented < rows_.size() && rows_[indented - 1].is_labels() &&
+            rows_[indented - 1].width() > 1 && find_row(from, is_flush) < indented &&
+            find_row(indented, is_flush) == rows_.size()) {
+            from = indented;
+        }
+        std::map<std::vector<CellKind>, double> weights;
         for (std::size_t index = from; index < rows_.size(); ++index) {
             const Row &row = rows_[index];
-            if (row.is_comment ||
-                (index > from && row.kinds == rows_[index - 1].kinds && !rows_[index - 1].is_comment)) {
-                continue;
-            }
-            const auto numbers = static_cast<double>(row.count(CellKind::number));
-            const auto alike = std::count_if(rows_.begin() + static_cast<std::ptrdiff_t>(from), rows_.end(),
-                                             [&](const Row &other) { return other.kinds == row.kinds; });
-            const double weight = numbers * numbers * numbers * static_cast<double>(alike);
-            if (weight > heaviest) {
-                heaviest = weight;
-                model = &row;
+            const double values = static_cast<double>(row.count(CellKind::number)) + (row.figures() > 0 ? 0.3 : 0);
+            weights[row.kinds] += row.is_comment ? 0 : values * values * values;
+        }
+        for (std::size_t index = from; index < rows_.size(); ++index) {
+            if (!rows_[index].is_comment && weights[rows_[index].kinds] > weights[model.kinds]) {
+                model = rows_[index];
             }
         }
-        while (model != nullptr && !rows_[from].has_numbers_of(*model)) {
-            ++from;
+        if (model.kinds.empty()) {
+            return;
         }
-        return model != nullptr ? from : nowhere;
+        typical_ = find_row(from, [&](const Row &row) { return fills_model(row); });
+        if (model.kind(model.margin()) == CellKind::number || model.kind(model.margin()) == CellKind::time) {
+            find_key_column(from);
+        }
+    }
+
+    // A column of names, only some of which are numbers, is no key.
+    void find_key_column(std::size_t from) {
+        key_column = model.margin();
+        std::size_t plain = 0;
+        std::size_t labelled = 0;
+        std::size_t labelled_above = 0;
+        std::size_t labelled_among = 0;
+        for (std::size_t index = from; index < rows_.size(); ++index) {
+            if (is_labelled(rows_[index])) {
+                labelled += rows_[index].count(CellKind::number) > 0 ? 1 : 0;
+            } else if (fills_model(rows_[index])) {
+                (plain++ == 0 ? labelled_above : labelled_among) += std::exchange(labelled, 0);
+            }
+        }
+        if (4 * labelled_among > plain || (plain == 1 && labelled_above > 1) || labelled_above > 4 * plain) {
+            key_column = nowhere;
+        }
+        typical_ = find_row(from, [&](const Row &row) { return fills_model(row) && !is_labelled(row); });
+    }
+
+    bool has_text_for_a_value(const Row &row) const {
+        const bool has_numbers = model.count(CellKind::number) > 0;
+        for (std::size_t column = 0; column < model.kinds.size(); ++column) {
+            const CellKind kind = model.kinds[column];
+            if (row.kind(column) == CellKind::word &&
+                (has_numbers ? kind == CellKind::number : kind != CellKind::word)) {
+                return true;
+            }
+        }
+        return is_labelled(row);
+    }
+
+    bool could_name_columns(const Row &row) const {
+        const std::size_t count = names_in(row).size();
+        if (options.delimiter == runs_of_blanks || (row.is_comment && model.width() > 1)) {
+            return count == model.width();
+        }
+        return row.is_comment ? is_single_name(row.text)
+                              : (count > 1 || model.width() <= 1) && has_text_for_a_value(row);
     }
 
     // pandas numbers its columns from 0, and leaves a gap over its index.
     bool is_numbered_header(const Row &row) const {
-        const std::vector<std::string> names = names_in(row);
-        for (std::size_t column = 1; column < names.size(); ++column) {
-            if (names[column] != std::to_string(column - 1)) {
+        const std::vector<std::string> cells = names_in(row);
+        for (std::size_t column = 0; column < cells.size(); ++column) {
+            if (cells[column] != (column == 0 ? "" : std::to_string(column - 1))) {
                 return false;
             }
         }
-        return names.size() > 1 && names.front().empty();
-    }
-
-    bool could_name_columns(const Row &row) const {
-        const std::size_t names = names_in(row).size();
-        if (options_.delimiter == runs_of_blanks || (row.is_comment && model_.width() > 1)) {
-            return names == model_.width();
-        }
-        if (row.is_comment) {
-            return is_single_name(row.text);
-        }
-        return (names > 1 || model_.width() <= 1) && has_text_for_a_number(row);
+        return cells.size() > 1;
     }
 
     // Of the labels just above the first row, the earliest that could name every column, else the latest.
-    std::size_t guess_header(std::size_t typical) const {
+    std::size_t guess_header() const {
         std::size_t header = nowhere;
         std::int64_t line_below = 0;
-        for (std::size_t index = typical; index-- > 0;) {
+        for (std::size_t index = typical_; index-- > 0;) {
             const Row &row = rows_[index];
             if (row.is_comment || (header == nowhere && !(row.is_labels() && could_name_columns(row)))) {
                 continue;
@@ -144,243 +208,166 @@ private:
             if (header != nowhere && (row.line + 1 != line_below || !row.is_labels())) {
                 break;
             }
-            const std::vector<std::string> names = names_in(row);
-            const bool is_complete = model_.width() == 1
-                                         ? is_single_name(row.text.substr(0, row.text.find(options_.delimiter)))
-                                         : names.size() == model_.width() && row.count(CellKind::word) >= names.size();
-            if (header == nowhere || is_complete) {
-                header = index;
-            }
+            const std::size_t count = names_in(row).size();
+            const bool is_complete = model.width() == 1
+                                         ? is_single_name(row.text.substr(0, row.text.find(options.delimiter)))
+                                         : count == model.width() && row.count(CellKind::word) >= count;
+            header = header == nowhere || is_complete ? index : header;
             line_below = row.line;
         }
-        if (header != nowhere) {
-            return header;
-        }
-        for (std::size_t index = typical; index-- > 0;) {
+        for (std::size_t index = typical_; header == nowhere && index-- > 0;) {
             const Row &row = rows_[index];
-            if (row.is_comment ? row.is_labels() && could_name_columns(row) : is_numbered_header(row)) {
-                return index;
-            }
+            header = (row.is_comment ? row.is_labels() && could_name_columns(row) : is_numbered_header(row)) ? index
+                                                                                                             : header;
         }
-        return nowhere;
+        return header;
     }
 
-    void find_header(std::size_t first_named, std::size_t typical) {
-        if (typical == nowhere) {
-            const auto is_row = [](const Row &row) { return !row.is_comment; };
-            const auto first =
-                static_cast<std::size_t>(std::find_if(rows_.begin(), rows_.end(), is_row) - rows_.begin());
-            header_ = first_named;
-            if (header_ == nowhere && first < rows_.size() && rows_[first].is_labels()) {
-                header_ = first;
-            }
+    void find_header(std::size_t first_named) {
+        if (typical_ == nowhere) {
+            const std::size_t first = find_row(0, [](const Row &row) { return !row.is_comment; });
+            header_ = first_named == nowhere && first < rows_.size() && rows_[first].is_labels() ? first : first_named;
             return;
         }
-        header_ = find_named_row(0, typical, true);
-        if (header_ != nowhere && rows_[header_].is_comment && !could_name_columns(rows_[header_])) {
-            header_ = nowhere;
-        }
-        if (header_ == nowhere) {
-            header_ = guess_header(typical);
-            if (header_ != nowhere && !options_.header && is_annotated_number(rows_[header_])) {
-                fail_on_doubtful(rows_[header_]);
+        header_ = find_named_row(typical_, true);
+        if (header_ == nowhere || (rows_[header_].is_comment && !could_name_columns(rows_[header_]))) {
+            header_ = guess_header();
+            // "about 1.5", heading a single column
+            if (const Row &row = rows_[std::min(header_, typical_)];
+                header_ != nowhere && !options.header && !row.is_comment && model.width() == 1 &&
+                proven_decimal_mark(row.text.substr(row.text.rfind(' ') + 1)) != 0) {
+                fail_on_doubtful(row);
             }
         }
-        if (header_ == nowhere && options_.header == true) {
-            header_ = 0;
-            while (header_ < typical && is_title(rows_[header_])) {
-                ++header_;
-            }
+        if (header_ == nowhere && options.header == true) {
+            header_ = std::min(typical_, find_row(0, [&](const Row &row) { return !is_title(row); }));
         }
-    }
-
-    // "about 1.5", heading a single column
-    bool is_annotated_number(const Row &row) const {
-        const std::string_view last_word = std::string_view(row.text).substr(row.text.rfind(' ') + 1);
-        return model_.width() == 1 && !row.is_comment && proven_decimal_mark(last_word) != 0;
     }
 
     [[noreturn]] void fail_on_doubtful(const Row &row) const {
-        file_.fail(row.line, in_quotes(repair_utf8(row.text)) +
-                                 " mixes words and numbers, so it could be a header, a " +
-                                 "note or data; set header: true or false, or leave it out with skip");
+        file_.fail(row.line, quoted_cell(row.text) + " mixes words and numbers, so it could be a header, a note or " +
+                                 "data; set header: true or false, or leave it out with skip");
     }
 
     bool is_title(const Row &row) const {
-        const bool is_sentence =
-            options_.delimiter == runs_of_blanks && row.kind(0) == CellKind::word &&
-            (row.is_labels() || (model_.kind(0) != CellKind::word && row.width() != model_.width()));
-        const bool is_lone_text = row.width() == 1 && model_.width() > 1 && row.kind(0) != CellKind::number &&
-                                  (row.kind(0) != model_.kind(0) || row.kinds.size() == 1);
-        return row.is_comment || (is_sentence && options_.header != false) || is_lone_text;
+        const bool is_sentence = options.delimiter == runs_of_blanks && row.kind(0) == CellKind::word &&
+                                 (row.is_labels() || (model.kind(0) != CellKind::word && row.width() != model.width()));
+        const bool is_fused =
+            row.kind(0) == CellKind::figure && row.text.find_first_not_of("0123456789+-.eE ") == std::string::npos;
+        const bool is_lone_text = row.width() == 1 && model.width() > 1 && row.kind(0) != CellKind::number &&
+                                  !is_fused && (row.kind(0) != model.kind(0) || row.kinds.size() == 1);
+        return row.is_comment || (is_sentence && options.header != false) || is_lone_text;
     }
 
-    // With one column of numbers, a word there could as well be a failed reading, so it must look like a unit.
-    bool is_units(const Row &row) const {
-        const Cells cells = cells_of(row);
-        bool has_unit = false;
+    // Units or settings under the header. A word over one column of numbers could as well be a failed reading.
+    bool is_subheading(const Row &row) const {
+        if (row.count(CellKind::number) > 0 || model.kinds.empty()) {
+            return is_labelled(row);
+        }
+        const Cells cells = cells_of(row.text, options.delimiter);
         for (std::size_t column = 0; column < cells.size(); ++column) {
-            has_unit = has_unit || (model_.kind(column) == CellKind::number && is_unit(cells[column]));
-        }
-        if (row.count(CellKind::number) > 0 || model_.kinds.empty()) {
-            return false;
-        }
-        return has_unit || (model_.count(CellKind::number) > 1 && row.is_labels() && row.count(CellKind::missing) == 0);
-    }
-
-    bool has_text_for_a_number(const Row &row) const {
-        for (std::size_t column = 0; column < model_.kinds.size(); ++column) {
-            if (model_.kinds[column] == CellKind::number && row.kind(column) == CellKind::word) {
+            if (model.kind(column) == CellKind::number && is_unit(cells[column])) {
                 return true;
             }
         }
-        return false;
+        const bool has_several =
+            model.count(CellKind::number) > 1 || (is_labelled(row) && model.width() > 1 && row.width() > 1);
+        return has_several && row.is_labels() && row.count(CellKind::missing) == 0;
     }
 
-    void find_first_row(std::size_t typical) {
+    void find_first_row() {
         for (std::size_t index = 0; header_ != nowhere && index < header_; ++index) {
             const Row &row = rows_[index];
             const bool starts_with_value = row.kind(0) == CellKind::number || row.kind(0) == CellKind::missing;
             if (!row.is_comment && starts_with_value && row.kinds.size() == rows_[header_].kinds.size()) {
-                file_.fail(row.line, format("this looks like data, but the header is below it, on line %lld; "
-                                            "set skip to the number of lines above the header",
-                                            static_cast<long long>(rows_[header_].line)));
+                file_.fail(row.line, "this looks like data, but the header is below it, on line " +
+                                         std::to_string(rows_[header_].line) +
+                                         "; set skip to the number of lines above the header");
             }
         }
-        first_row_ = header_ == nowhere ? 0 : header_ + 1;
-        for (; first_row_ < typical; ++first_row_) {
-            const Row &row = rows_[first_row_];
-            if (header_ == nowhere ? !is_title(row) : !row.is_comment && !is_units(row)) {
-                break;
+        const std::size_t first = find_row(header_ == nowhere ? 0 : header_ + 1, [&](const Row &row) {
+            const bool is_preamble = header_ == nowhere ? is_title(row) : row.is_comment || is_subheading(row);
+            const bool is_above_typical = typical_ == nowhere || row.line < rows_[typical_].line;
+            return options.first_line > 0 ? row.line >= options.first_line : !(is_preamble && is_above_typical);
+        });
+        if (header_ == nowhere && !options.header && options.first_line == 0 &&
+            first < std::min(typical_, rows_.size()) && has_text_for_a_value(rows_[first])) {
+            fail_on_doubtful(rows_[first]);
+        }
+        header_line = header_ != nowhere ? rows_[header_].line : 0;
+        first_line = first < rows_.size()
+                         ? rows_[first].line
+                         : rows_.back().line + 1 + std::count(rows_.back().text.begin(), rows_.back().text.end(), '\n');
+        first_line = std::max(first_line, options.first_line);
+        first_typical_line = typical_ != nowhere ? rows_[typical_].line : first_line;
+        for (std::size_t index = 0; index < rows_.size(); ++index) {
+            const Row &row = rows_[index];
+            if (index >= first && !row.is_comment) {
+                sample.push_back(row);
+            } else if (index < first && row.count(CellKind::word) > 0 &&
+                       (index == header_ || (row.width() > 1 && row.is_labels()) || is_labelled(row))) {
+                preamble.emplace(unpadded(row.text));
             }
         }
-        if (header_ == nowhere && !options_.header && first_row_ < typical &&
-            has_text_for_a_number(rows_[first_row_])) {
-            fail_on_doubtful(rows_[first_row_]);
-        }
-        layout_.lines_before_rows = first_row_ < rows_.size() ? rows_[first_row_].line - 1 : last_line_of(rows_.back());
     }
 
-    static std::int64_t last_line_of(const Row &row) {
-        return row.line + std::count(row.text.begin(), row.text.end(), '\n');
+    // Years, wavelengths or channels: rising whole numbers, each nothing like those below it.
+    bool has_numbers_for_names() const {
+        std::vector<Cells> cells;
+        for (std::size_t index = 0; index < std::min<std::size_t>(sample.size(), 20); ++index) {
+            cells.push_back(cells_of(sample[index].text, options.delimiter));
+        }
+        std::vector<double> labels;
+        for (std::size_t column = 0; cells.size() > 2 && column < cells[0].size(); ++column) {
+            ParsedNumber name;
+            const auto is_unlike = [&](const Cells &row) {
+                ParsedNumber value;
+                const bool is_read =
+                    column < row.size() && (parse_number(row[column], value) || parse_number(row[column], value, ','));
+                return !is_read || (name.value < 100 ? !value.is_whole
+                                                     : value.value < name.value / 2 || value.value > name.value * 2);
+            };
+            if (sample[0].kind(column) == CellKind::number) {
+                const bool is_name =
+                    parse_number(cells[0][column], name, 0) && std::all_of(cells.begin() + 1, cells.end(), is_unlike);
+                labels.push_back(is_name ? name.value : NAN);
+            }
+        }
+        const auto is_out_of_order = [](double left, double right) { return !(left < right); };
+        return labels.size() == 1
+                   ? labels[0] > 1800 && labels[0] < 2200 && cells[0].size() > 1
+                   : !labels.empty() &&
+                         std::adjacent_find(labels.begin(), labels.end(), is_out_of_order) == labels.end() &&
+                         (labels[0] >= 100 ||
+                          (labels.size() > 2 && labels.back() <= static_cast<double>(labels.size())));
     }
 
     void measure_widths() {
-        layout_.least_width = model_.numeric_width();
-        if (header_ != nowhere) {
-            layout_.names = names_in(rows_[header_]);
-            layout_.header_text = rows_[header_].count(CellKind::word) > 0 ? rows_[header_].text : "";
-            layout_.width = layout_.names.size();
-            // Between blanks, a short row could lack any of its cells.
-            if (options_.delimiter == runs_of_blanks) {
-                layout_.least_width = std::max(layout_.least_width, std::min(layout_.width, model_.width()));
-            }
+        least_width = model.numeric_width();
+        names = header_ != nowhere ? names_in(rows_[header_]) : names;
+        width = std::max<std::size_t>(names.size(), 1);
+        if (header_ != nowhere && options.delimiter == runs_of_blanks) {
+            least_width =
+                std::max(least_width, std::min(names.size(), model.width())); // a short row could lack any cell
+            return;
         }
         // Delimiters at the header's end may stand over columns that have no name.
-        const std::size_t most = header_ != nowhere ? rows_[header_].kinds.size() : model_.kinds.size();
-        for (std::size_t index = first_row_; index < rows_.size(); ++index) {
-            const std::size_t width = rows_[index].is_comment ? 0 : rows_[index].width();
-            const bool is_named_in_full = header_ != nowhere && options_.delimiter == runs_of_blanks;
-            if (!is_named_in_full && (width <= most || most == 0)) {
-                layout_.width = std::max(layout_.width, width);
-            }
-        }
-        layout_.width = std::max<std::size_t>(layout_.width, 1);
-    }
-
-    std::size_t find_column(const ColumnChoice &choice) const {
-        const std::vector<std::size_t> named =
-            choice.name.empty() ? std::vector<std::size_t>() : columns_named(layout_.names, choice.name);
-        if (named.size() > 1) {
-            file_.fail(rows_[header_].line, format("columns %zu and %zu are both named %s; choose one by its number",
-                                                   named[0], named[1], in_quotes(choice.name).c_str()));
-        }
-        if (!named.empty()) {
-            return named.front();
-        }
-        if (choice.index >= 0 && static_cast<std::uint64_t>(choice.index) < layout_.width) {
-            return static_cast<std::size_t>(choice.index);
-        }
-        const std::string wanted = choice.name.empty() ? std::to_string(choice.index) : in_quotes(choice.name);
-        file_.fail(rows_[std::min(header_ != nowhere ? header_ : first_row_, rows_.size() - 1)].line,
-                   "there is no column " + wanted + "; " + layout_.list_columns());
-    }
-
-    // A margin: no name, and nothing in it.
-    bool is_unused(std::size_t column) const {
-        const bool has_name = column < layout_.names.size() && !layout_.names[column].empty();
-        return !has_name &&
-               std::all_of(rows_.begin() + static_cast<std::ptrdiff_t>(first_row_), rows_.end(),
-                           [&](const Row &row) { return row.is_comment || row.kind(column) == CellKind::empty; });
-    }
-
-    // For each column, the decimal mark that its first telling number has, or 0.
-    std::string proven_marks() const {
-        std::string marks(layout_.width, options_.decimal_mark);
-        for (std::size_t index = first_row_; index < rows_.size(); ++index) {
-            const Cells cells = rows_[index].is_comment ? Cells() : cells_of(rows_[index]);
-            for (std::size_t column = 0; column < std::min(cells.size(), marks.size()); ++column) {
-                if (marks[column] == 0 && cells[column].find_first_of(".,") != std::string_view::npos) {
-                    marks[column] = proven_decimal_mark(cells[column]);
-                }
-            }
-        }
-        return marks;
-    }
-
-    void choose_columns() {
-        const std::string marks = proven_marks();
-        const bool has_points = marks.find('.') != std::string::npos;
-        const bool has_commas = marks.find(',') != std::string::npos;
-        // Semicolons are what spreadsheets use where the comma is the decimal mark.
-        char likely = has_commas || (!has_points && options_.delimiter == ';') ? ',' : '.';
-        if (has_points && has_commas) {
-            likely = 0;
-        }
-        const auto choose = [&](std::size_t column) { layout_.chosen.push_back({column, {marks[column], likely}}); };
-        for (const ColumnChoice &choice : options_.columns) {
-            choose(find_column(choice));
-        }
-        std::size_t margin = 0;
-        while (margin + 1 < layout_.width && is_unused(margin)) {
-            ++margin;
-        }
-        for (std::size_t column = margin; options_.columns.empty() && column < layout_.width; ++column) {
-            choose(column);
+        const std::size_t most = header_ != nowhere ? rows_[header_].kinds.size() : model.kinds.size();
+        for (const Row &row : sample) {
+            width = row.width() <= most || most == 0 ? std::max(width, row.width()) : width;
         }
     }
 
     const SourceFile &file_;
-    TableOptions options_;
     std::vector<Row> rows_;
-    Row model_; // a row of data, or empty if the sample has none
+    std::size_t typical_ = nowhere; // the first row that is surely data
     std::size_t header_ = nowhere;
-    std::size_t first_row_ = 0;
-    TableLayout layout_;
 };
 
 } // namespace
 
-std::string TableLayout::describe_column(std::size_t index) const {
-    const bool has_name = index < names.size() && !names[index].empty();
-    return "column " + (has_name ? in_quotes(names[index]) : std::to_string(index));
-}
-
-std::string TableLayout::list_columns() const {
-    constexpr std::size_t most_listed = 40;
-    if (names.empty()) {
-        return format("the file has no header, and its columns are numbered from 0 to %zu", width - 1);
-    }
-    std::vector<std::string> listed;
-    for (std::size_t index = 0; index < std::min(names.size(), most_listed); ++index) {
-        listed.push_back(in_quotes(names[index]));
-    }
-    return "the columns are " + join(listed, ", ") + (names.size() > most_listed ? ", ..." : "") +
-           format(" (numbered from 0 to %zu)", width - 1);
-}
-
-TableLayout find_layout(const SourceFile &file, const TableOptions &given) {
-    return LayoutFinder(file, with_delimiter(file, given)).find();
+TableLayout find_layout(const SourceFile &file, const TableOptions &options) {
+    return LayoutFinder(file, with_delimiter(file, options)).find();
 }
 
 } // namespace jetsum

@@ -1,8 +1,6 @@
 #include "daemon/formats/table/lines.hpp"
 
 #include "daemon/common/text.hpp"
-#include "daemon/formats/table/cells.hpp"
-#include "daemon/formats/table/table.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -13,6 +11,8 @@ namespace {
 constexpr std::size_t block_size = 65536;
 constexpr std::size_t longest_line = std::size_t{32} << 20;
 constexpr std::size_t longest_quoted_row = 65536; // when it spans lines
+
+enum class Quoting { closed, open, text_after_quote };
 
 class CellSplitter {
 public:
@@ -82,8 +82,10 @@ private:
 
 } // namespace
 
-Quoting split_cells(std::string_view line, char delimiter, Cells &cells) {
-    return CellSplitter(line, delimiter).split(cells);
+Cells cells_of(std::string_view line, char delimiter) {
+    Cells cells;
+    CellSplitter(line, delimiter).split(cells);
+    return cells;
 }
 
 LineReader::LineReader(const SourceFile &file)
@@ -97,6 +99,11 @@ bool LineReader::read_block() {
     const std::size_t unsettled = text_.empty() ? 0 : text_.size() - 1; // a return at the end may yet get its feed
     const std::size_t taken = decoder_.decode(bytes, text_);
     offset_ += taken;
+    if (text_.find('\0', unsettled) != std::string::npos) { // a log may be padded with more than a line could hold
+        const auto are_zero = [](char left, char right) { return (left | right) == 0; };
+        text_.erase(std::unique(text_.begin() + static_cast<std::ptrdiff_t>(unsettled), text_.end(), are_zero),
+                    text_.end());
+    }
     const std::string_view text = text_;
     for (std::size_t at = text.find('\r', unsettled); at < text.size() - 1; at = text.find('\r', at + 1)) {
         if (text[at + 1] != '\n') {
@@ -123,31 +130,39 @@ std::size_t LineReader::read_to_line_end() {
     }
 }
 
-RowReader::RowReader(const SourceFile &file, char delimiter, std::int64_t skipped_lines)
-    : file_(file), lines_(file), delimiter_(delimiter) {
+RowReader::RowReader(const SourceFile &file, const TableOptions &options, std::int64_t skipped_lines)
+    : file_(file), lines_(file), delimiter_(options.delimiter), has_comments_(options.comments != false) {
     while (skipped_lines > 0 && lines_.advance()) {
         --skipped_lines;
     }
 }
 
+const Cells &RowReader::split() {
+    CellSplitter(text_, delimiter_).split(cells_);
+    return cells_;
+}
+
+// Spreadsheets write an empty row as bare delimiters. A lone "" is a one-column table's empty cell.
 bool RowReader::examine_line() {
-    is_comment_ = is_comment_line(text_);
+    is_comment_ = has_comments_ && is_comment_line(text_);
+    const bool has_quote = text_.find('"') != std::string_view::npos;
     if (is_comment_) {
         text_ = without_comment_marker(text_);
-    } else if (text_.find('"') != std::string_view::npos) {
+    } else if (has_quote) {
         read_quoted_row();
-    } else {
+    } else if (has_comments_) {
         text_ = without_trailing_comment(text_);
     }
-    return !is_blank();
+    const auto is_filled = [](std::string_view cell) { return !unpadded(cell).empty(); };
+    return (!text_.empty() && text_.front() >= 'A' && text_.front() <= 'z' && text_.front() != delimiter_) ||
+           (cells().size() == 1 && has_quote) || std::any_of(cells_.begin(), cells_.end(), is_filled);
 }
 
 void RowReader::read_quoted_row() {
-    Quoting quoting = split_cells(text_, delimiter_, cells_);
-    while (quoting == Quoting::open) {
+    for (Quoting quoting = CellSplitter(text_, delimiter_).split(cells_); quoting == Quoting::open;) {
         const bool extended = text_.size() <= longest_quoted_row && lines_.extend();
         text_ = lines_.line();
-        quoting = split_cells(text_, delimiter_, cells_);
+        quoting = CellSplitter(text_, delimiter_).split(cells_);
         // Two stray quotes would otherwise swallow the rows between them.
         if (!extended || quoting == Quoting::text_after_quote) {
             file_.fail(line(), "a quote opens on this line and is not closed");
@@ -156,20 +171,7 @@ void RowReader::read_quoted_row() {
     is_split_ = true;
 }
 
-// Spreadsheets write an empty row as bare delimiters. A lone "" is a one-column table's empty cell.
-bool RowReader::is_blank() {
-    if (!text_.empty() && text_.front() >= 'A' && text_.front() <= 'z' && text_.front() != delimiter_) {
-        return false;
-    }
-    const bool lone_quotes = cells().size() == 1 && text_.find('"') != std::string_view::npos;
-    return !lone_quotes &&
-           std::all_of(cells_.begin(), cells_.end(), [](std::string_view cell) { return unpadded(cell).empty(); });
-}
-
 bool is_comment_line(std::string_view line) {
-    if (line.empty() || is_digit(line.front())) {
-        return false;
-    }
     // A leading tab may be an empty first cell, so only spaces may come before the marker.
     line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
     if (starts_with(line, "#")) {

@@ -2,18 +2,21 @@
 #pragma once
 
 #include "daemon/formats/encoding.hpp"
-#include "daemon/formats/reader.hpp"
-
-#include <algorithm>
+#include "daemon/formats/table/cells.hpp"
+#include "daemon/formats/table/table.hpp"
 
 namespace jetsum {
 
 using Cells = std::vector<std::string_view>;
 
-enum class Quoting { closed, open, text_after_quote };
+// Without their padding and outer quotes.
+Cells cells_of(std::string_view line, char delimiter);
 
-// The cells come without their padding and outer quotes. With Quoting::open, the last one may go on in the next line.
-Quoting split_cells(std::string_view line, char delimiter, Cells &cells);
+bool is_comment_line(std::string_view line);
+
+// A comment line without its marker, or another line without the comment at its end.
+std::string_view without_comment_marker(std::string_view line);
+std::string_view without_trailing_comment(std::string_view line);
 
 class LineReader {
 public:
@@ -30,6 +33,7 @@ public:
     std::string_view line() const { return {text_.data() + start_, end_ - start_}; }
     bool is_plain() const { return is_plain_; }     // no quote or '#' is anywhere near it
     std::int64_t number() const { return number_; } // from 1
+    bool lacks_line_end() const { return end_ == text_.size(); }
 
 private:
     bool read_block();
@@ -50,30 +54,27 @@ private:
 // The rows of a table: lines that are not blank, joined where a quoted cell holds a line break.
 class RowReader {
 public:
-    RowReader(const SourceFile &file, char delimiter, std::int64_t skipped_lines);
+    RowReader(const SourceFile &file, const TableOptions &options, std::int64_t skipped_lines);
 
     bool advance();
 
-    std::string_view text() const { return text_; }
+    std::string_view text() const { return text_; } // without a comment's marker
+    const LineReader &lines() const { return lines_; }
     std::int64_t line() const { return lines_.number(); }
     bool is_comment() const { return is_comment_; }
 
     // Split on first use, so that counting rows is quick.
-    const Cells &cells() {
-        if (!std::exchange(is_split_, true)) {
-            split_cells(text_, delimiter_, cells_);
-        }
-        return cells_;
-    }
+    const Cells &cells() { return std::exchange(is_split_, true) ? cells_ : split(); }
 
 private:
     bool examine_line(); // false for a blank one
-    bool is_blank();
     void read_quoted_row();
+    const Cells &split();
 
     const SourceFile &file_;
     LineReader lines_;
     char delimiter_;
+    bool has_comments_;
     std::string_view text_;
     bool is_comment_ = false;
     bool is_split_ = false;
@@ -96,13 +97,6 @@ inline bool LineReader::extend() {
     return true;
 }
 
-// One comparison for both signs, since the processor cannot foresee which comes next.
-inline bool starts_like_number(std::string_view line) {
-    constexpr std::uint64_t starters = std::uint64_t{0x3ff} << '0' | std::uint64_t{1} << '-';
-    const auto first = static_cast<unsigned char>(line.empty() ? 0 : line.front());
-    return first < 64 && (starters >> first & 1) != 0;
-}
-
 inline bool RowReader::advance() {
     while (lines_.advance()) {
         text_ = lines_.line();
@@ -114,11 +108,5 @@ inline bool RowReader::advance() {
     }
     return false;
 }
-
-bool is_comment_line(std::string_view line);
-
-// A comment line without its marker, or another line without the comment at its end.
-std::string_view without_comment_marker(std::string_view line);
-std::string_view without_trailing_comment(std::string_view line);
 
 } // namespace jetsum

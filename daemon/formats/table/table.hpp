@@ -1,5 +1,5 @@
 // Text tables: CSV and its relatives, as loggers and spreadsheets save them. The first lines settle the layout, one
-// pass counts the rows, and each later pass converts them, so memory does not grow with the file.
+// pass finds where the body ends, and each later pass converts it, so memory does not grow with the file.
 #pragma once
 
 #include "daemon/formats/reader.hpp"
@@ -13,8 +13,8 @@ constexpr char runs_of_blanks = ' ';
 constexpr char no_delimiter = '\n';
 
 struct ColumnChoice {
-    std::string name;        // or "", for a choice by number
-    std::int64_t index = -1; // from 0; with a name, used only if the header lacks it
+    std::string name;                  // or "", for a choice by number
+    std::optional<std::int64_t> index; // from 0, or from the end if negative; used if the header lacks the name
 };
 
 // What is left at its default is guessed.
@@ -26,8 +26,11 @@ struct TableOptions {
     char delimiter = 0;
     char decimal_mark = 0;
     std::optional<bool> header;
+    std::optional<bool> comments;
+    std::string time_format;
     std::int64_t skipped_lines = 0;
-    std::int64_t most_rows = absurd_size;
+    std::int64_t first_line = 0; // of data
+    std::optional<std::int64_t> most_rows;
 };
 
 // One column is 1-D, and several are 2-D.

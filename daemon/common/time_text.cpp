@@ -1,0 +1,158 @@
+#include "daemon/common/time_text.hpp"
+
+#include "daemon/common/text.hpp"
+
+#include <cstdlib>
+#include <ctime>
+
+namespace jetsum {
+namespace {
+
+struct Moment {
+    int year = 0;
+    int month = 0;
+    int day = 0;
+    int hour = 0;
+    int minute = 0;
+    int second = 0;
+    double fraction = 0;
+    long offset = 0; // seconds east of Greenwich
+};
+
+// strptime would take several times as long as the rest of reading a log.
+class Cursor {
+public:
+    explicit Cursor(std::string_view text) : rest_(text) {}
+
+    std::string_view rest() const { return rest_; }
+
+    bool take(std::string_view token) {
+        const bool found = rest_.substr(0, token.size()) == token;
+        rest_.remove_prefix(found ? token.size() : 0);
+        return found;
+    }
+
+    bool take_number(std::size_t fewest_digits, std::size_t most_digits, int &number) {
+        std::size_t count = 0;
+        for (number = 0; count < most_digits && count < rest_.size() && is_digit(rest_[count]); ++count) {
+            number = number * 10 + (rest_[count] - '0');
+        }
+        rest_.remove_prefix(count);
+        return count >= fewest_digits;
+    }
+
+    bool take_fraction(double &fraction) {
+        double digits = 0;
+        double scale = 1;
+        for (; !rest_.empty() && is_digit(rest_.front()) && scale < 1e30; rest_.remove_prefix(1)) {
+            digits = digits * 10 + (rest_.front() - '0');
+            scale *= 10;
+        }
+        fraction = digits / scale;
+        return scale > 1;
+    }
+
+private:
+    std::string_view rest_;
+};
+
+bool read_zone(Cursor &text, Moment &moment) {
+    text.take(" ");
+    if (text.take("Z") || text.take("z") || text.take("UTC") || text.take("GMT")) {
+        return true;
+    }
+    const bool is_west = text.take("-");
+    int hours = 0;
+    int minutes = 0;
+    if (!(is_west || text.take("+")) || !text.take_number(2, 2, hours) ||
+        !text.take_number(text.take(":") ? 2 : 0, 2, minutes)) {
+        return false;
+    }
+    moment.offset = (is_west ? -60L : 60L) * (hours * 60 + minutes);
+    return hours < 24 && minutes < 60;
+}
+
+bool read_year_first(std::string_view whole, Moment &moment) {
+    Cursor text(whole);
+    if (!text.take_number(4, 4, moment.year)) {
+        return false;
+    }
+    // ISO's basic form, 20240601T120000, has no marks between its parts, so each must have both digits.
+    const std::string_view date_mark = text.take("-") ? "-" : (text.take("/") ? "/" : "");
+    const std::string_view time_mark = date_mark.empty() ? "" : ":";
+    const std::size_t fewest = date_mark.empty() ? 2 : 1;
+    if (!text.take_number(fewest, 2, moment.month) || !text.take(date_mark) ||
+        !text.take_number(fewest, 2, moment.day)) {
+        return false;
+    }
+    if (text.rest().empty()) {
+        return !date_mark.empty();
+    }
+    if (!(text.take("T") || text.take(" ") || text.take("t")) || !text.take_number(fewest, 2, moment.hour) ||
+        !text.take(time_mark) || !text.take_number(2, 2, moment.minute)) {
+        return false;
+    }
+    const bool has_seconds = text.take(":") || (!text.rest().empty() && is_digit(text.rest().front()));
+    if (has_seconds && (!text.take_number(2, 2, moment.second) ||
+                        ((text.take(".") || text.take(",")) && !text.take_fraction(moment.fraction)))) {
+        return false;
+    }
+    return text.rest().empty() || (read_zone(text, moment) && text.rest().empty());
+}
+
+bool read_formatted(std::string text, std::string format, Moment &moment) {
+    std::tm fields{};
+    // strptime knows no fractions, so those digits are taken out first.
+    if (const std::size_t fraction = format.find("%f"); fraction != std::string::npos) {
+        const char *digits = ::strptime(text.c_str(), format.substr(0, fraction).c_str(), &fields);
+        Cursor after(digits != nullptr ? digits : "");
+        if (!after.take_fraction(moment.fraction)) {
+            return false;
+        }
+        text = text.substr(0, static_cast<std::size_t>(digits - text.c_str())).append(after.rest());
+        format.erase(fraction, 2);
+    }
+    fields = {};
+    fields.tm_year = 70;
+    fields.tm_mday = 1;
+    if (::strptime(text.c_str(), format.c_str(), &fields) != text.c_str() + text.size()) {
+        return false;
+    }
+    moment = {fields.tm_year + 1900, fields.tm_mon + 1, fields.tm_mday,  fields.tm_hour,
+              fields.tm_min,         fields.tm_sec,     moment.fraction, fields.tm_gmtoff};
+    return true;
+}
+
+// Counted here because timegm's 32-bit time_t ends in 2038 on armhf. A year runs from March, so its leap day is last.
+std::optional<std::int64_t> days_since_1970(int year, int month, int day) {
+    const auto days_before = [](int months_from_march) { return (153 * months_from_march + 2) / 5; };
+    const std::int64_t years = year + 400 - (month <= 2 ? 1 : 0);
+    const int months = (month + 9) % 12;
+    const bool is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    const int length = month == 2 ? (is_leap ? 29 : 28) : days_before(months + 1) - days_before(months);
+    if (month < 1 || month > 12 || day < 1 || day > length) {
+        return std::nullopt;
+    }
+    constexpr std::int64_t days_to_1970 = 865565;
+    return years * 365 + years / 4 - years / 100 + years / 400 + days_before(months) + day - 1 - days_to_1970;
+}
+
+} // namespace
+
+bool parse_time(std::string_view text, const std::string &format, ParsedNumber &seconds) {
+    Moment moment;
+    if (!(format.empty() ? read_year_first(text, moment) : read_formatted(std::string(text), format, moment))) {
+        return false;
+    }
+    const std::optional<std::int64_t> days = days_since_1970(moment.year, moment.month, moment.day);
+    const int time_of_day = (moment.hour * 60 + moment.minute) * 60 + moment.second;
+    if (!days || moment.minute > 59 || moment.second > 60 || time_of_day > 86400) {
+        return false;
+    }
+    const std::int64_t whole = *days * 86400 + time_of_day - moment.offset;
+    seconds = {static_cast<double>(whole) + moment.fraction, moment.fraction == 0, false,
+               static_cast<std::uint64_t>(std::abs(whole))};
+    return true;
+}
+
+} // namespace jetsum

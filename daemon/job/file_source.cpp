@@ -1,0 +1,139 @@
+#include "daemon/job/file_source.hpp"
+
+#include "daemon/common/text.hpp"
+#include "daemon/formats/jpeg.hpp"
+#include "daemon/formats/netpbm.hpp"
+#include "daemon/formats/npy.hpp"
+#include "daemon/formats/npz.hpp"
+#include "daemon/formats/png.hpp"
+#include "daemon/formats/recognise.hpp"
+#include "daemon/formats/wav.hpp"
+#include "daemon/job/selection_keys.hpp"
+#include "daemon/job/table_keys.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace jetsum {
+namespace {
+
+Format format_of_extension(const std::string &path) {
+    static const std::map<std::string, Format> formats = {
+        {".csv", Format::text},   {".tsv", Format::text},   {".txt", Format::text},   {".npy", Format::npy},
+        {".pgm", Format::netpbm}, {".ppm", Format::netpbm}, {".pnm", Format::netpbm}, {".png", Format::png},
+        {".npz", Format::npz},    {".jpg", Format::jpeg},   {".jpeg", Format::jpeg},  {".wav", Format::wav}};
+    const auto found = formats.find(extension_of(path));
+    return found != formats.end() ? found->second : Format::unknown;
+}
+
+ArraySource raw_source(const Value &file, jetsum_dtype dtype, const Keys &keys) {
+    if (dtype == 0) {
+        keys["dtype"].fail("is required beside shape or offset, which are for raw data");
+    }
+    Shape shape;
+    for (const Value &extent : keys.has("shape") ? keys["shape"].items() : std::vector<Value>()) {
+        shape.push_back(extent.integer(-1, absurd_size));
+    }
+    if (std::count(shape.begin(), shape.end(), -1) > 1) {
+        keys["shape"].fail("may have only one -1");
+    }
+    shape = keys.has("shape") ? shape : Shape{-1};
+    const auto offset = static_cast<std::uint64_t>(keys["offset"].integer_or(0, 0));
+    return {file.text(), dtype,
+            [=](const SourceFile *opened, jetsum_dtype) { return open_raw(*opened, dtype, shape, offset); }};
+}
+
+// A file's first bytes say what it is. If they do not, its extension does, and then the job's keys.
+struct FileOpener {
+    ReaderPointer operator()(const SourceFile *opened, jetsum_dtype number_type) const {
+        const SourceFile &file = *opened;
+        const Format format = find_format(file);
+        if (name.given() && format != Format::npz) {
+            name.fail("is for a .npz file, which " + in_quotes(file.name()) + " is not");
+        }
+        if (has_table_keys && format != Format::text) {
+            path.fail("has the keys of a table, but " + in_quotes(file.name()) + " is not text");
+        }
+        switch (format) {
+        case Format::text:
+            return open_text(file, number_type);
+        case Format::npy:
+            return open_npy(file, npy_offset);
+        case Format::npz:
+            return open_npz(file, name.text_or(""));
+        case Format::netpbm:
+            return open_netpbm(file);
+        case Format::png:
+            return open_png(file);
+        case Format::jpeg:
+            return open_jpeg(file);
+        case Format::wav:
+            return open_wav(file, !table.columns.empty());
+        case Format::unknown:
+            break;
+        }
+        if (dtype == 0) {
+            path.fail("is " + in_quotes(file.name()) +
+                      ", which is neither a table nor a .npy, .npz, WAV, PNG, JPEG, PGM or PPM file; if it holds bare "
+                      "samples with no header, give their dtype");
+        }
+        return open_raw(file, dtype, {-1}, 0);
+    }
+
+    Format find_format(const SourceFile &file) const {
+        const Format found = recognise(file, may_be_raw ? raw_hint : "");
+        const bool wants_table =
+            named == Format::text || has_table_keys ||
+            (may_be_raw && !table.columns.empty() && found == Format::unknown && named == Format::unknown);
+        if (found == Format::unknown || found == Format::text || (found == Format::netpbm && wants_table)) {
+            return wants_table ? Format::text
+                               : (named == Format::unknown || (may_be_raw && dtype != 0) ? found : named);
+        }
+        return found;
+    }
+
+    ReaderPointer open_text(const SourceFile &file, jetsum_dtype number_type) const {
+        try {
+            return open_table(file, table, number_type);
+        } catch (const JobError &error) {
+            if (!may_be_raw || dtype == 0 || has_table_keys || error.code() != ErrorCode::invalid_input) {
+                throw;
+            }
+            throw JobError(error.code(), std::string(error.what()) + "; it was taken for a table" + raw_hint);
+        }
+    }
+
+    static constexpr const char *raw_hint = "; if raw data is meant, set dtype, and offset or shape";
+
+    Value path;
+    Value name;
+    jetsum_dtype dtype;
+    Format named;
+    bool may_be_raw;
+    bool has_table_keys = false;
+    TableOptions table;
+    std::optional<std::uint64_t> npy_offset;
+};
+
+} // namespace
+
+ArraySource file_source(const Value &file, jetsum_dtype dtype, const Keys &keys) {
+    const Format named = format_of_extension(file.text());
+    const bool may_be_raw =
+        named == Format::unknown || named == Format::npz || named == Format::jpeg || named == Format::wav;
+    if (may_be_raw && (keys.has("shape") || keys.has("offset"))) {
+        return raw_source(file, dtype, keys);
+    }
+    FileOpener opener = {file, keys["name"], dtype, named, may_be_raw, false, {}, {}};
+    if (named == Format::text || named == Format::unknown) {
+        opener.table = parse_table_keys(keys);
+        opener.has_table_keys = has_table_keys(keys);
+    }
+    opener.table.columns = parse_columns(keys["column"]);
+    if (named == Format::npy && keys.has("offset")) {
+        opener.npy_offset = keys["offset"].integer(0);
+    }
+    return {file.text(), dtype, opener};
+}
+
+} // namespace jetsum
