@@ -196,6 +196,9 @@ void copy_to_new_file(int source, const std::string &path, const std::function<v
 }
 
 bool remove_tree(const std::string &path) {
+    if (!exists(path)) {
+        return true;
+    }
     walk_tree(AT_FDCWD, path, 0, [](int parent, const std::string &name, const struct stat &status) {
         ::unlinkat(parent, name.c_str(), S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
     });

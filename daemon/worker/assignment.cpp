@@ -23,20 +23,20 @@ void release_memory(jetsum_context *context) {
 
 } // namespace
 
-Assignment::Assignment(const WorkerSetup &setup, std::string id, uint64_t sequence, jetsum_context *context,
-                       MemoryShare memory)
-    : setup_(setup), id_(std::move(id)), sequence_(sequence), memory_(std::move(memory)), overseer_(setup, id_, turn_) {
-    run_settings_.context = context;
+Assignment::Assignment(const WorkerSetup &setup, std::string id, uint64_t sequence, Seat &seat, MemoryShare memory)
+    : setup_(setup), id_(std::move(id)), sequence_(sequence), memory_(std::move(memory)), overseer_(setup, id_, turn_),
+      thread_(seat.thread) {
+    run_settings_.context = seat.context.get();
     run_settings_.memory_limit = memory_.limit;
     run_settings_.open_input = [this](const std::string &path) { return open_input(path); };
     run_settings_.progress = [this](Phase phase, double fraction) { return overseer_.note_progress(phase, fraction); };
     run_settings_.overseer = &overseer_;
-    thread_ = std::thread([this] { work(); });
+    thread_.start([this] { work(); });
 }
 
 Assignment::~Assignment() {
     turn_.ask(Wish::drop);
-    thread_.join();
+    thread_.wait();
 }
 
 bool Assignment::start(double queue_ms, bool gpu_was_sought) {

@@ -3,11 +3,17 @@
 
 #include "daemon/spool/ticket.hpp"
 #include "daemon/worker/job_overseer.hpp"
+#include "daemon/worker/job_thread.hpp"
 
 #include <future>
-#include <thread>
 
 namespace jetsum {
+
+// What a job has to itself while it lasts, and then passes on.
+struct Seat {
+    ContextHandle context;
+    JobThread thread;
+};
 
 // How a job shares the memory with the others in the worker.
 struct MemoryShare {
@@ -23,12 +29,11 @@ struct MemoryShare {
 
 class Assignment {
 public:
-    Assignment(const WorkerSetup &setup, std::string id, uint64_t sequence, jetsum_context *context,
-               MemoryShare memory);
+    Assignment(const WorkerSetup &setup, std::string id, uint64_t sequence, Seat &seat, MemoryShare memory);
     Assignment(const Assignment &) = delete;
     Assignment &operator=(const Assignment &) = delete;
 
-    // Drops the job, and waits for its thread.
+    // Drops the job, and waits for it to end.
     ~Assignment();
 
     const std::string &id() const { return id_; }
@@ -81,7 +86,7 @@ private:
     std::atomic<bool> was_started_{false};
     double queue_ms_ = 0; // these two are set before the job is started
     bool gpu_was_sought_ = false;
-    std::thread thread_;
+    JobThread &thread_;
 };
 
 } // namespace jetsum

@@ -19,7 +19,7 @@ namespace {
 constexpr double memory_check_interval_ms = 100;
 constexpr double drop_wait_ms = 100;
 constexpr size_t most_suspended = 4;
-constexpr size_t most_idle_contexts = 2;
+constexpr size_t most_idle_seats = 2;
 
 // What the system has to give, less a fifth for the driver, the page cache and everyone else.
 uint64_t usable_memory() {
@@ -30,8 +30,8 @@ uint64_t usable_memory() {
 class Worker {
 public:
     explicit Worker(WorkerSetup &setup) : setup_(setup) {
-        idle_contexts_.push_back(take_context());
-        setup.channel.send({Verb::ready, "", start_device(idle_contexts_.back().get(), setup.device)});
+        idle_seats_.push_back(take_seat());
+        setup.channel.send({Verb::ready, "", start_device(idle_seats_.back()->context.get(), setup.device)});
     }
 
     void obey(const Message &message) {
@@ -61,7 +61,7 @@ public:
 
 private:
     struct Slot {
-        ContextHandle context;
+        std::unique_ptr<Seat> seat;
         std::unique_ptr<Assignment> job;
     };
 
@@ -127,20 +127,21 @@ private:
         return found == jobs_.rend() ? nullptr : found->job.get();
     }
 
-    ContextHandle take_context() {
-        if (idle_contexts_.empty()) {
-            return create_context(setup_.device.memory, setup_.settings.threads);
+    std::unique_ptr<Seat> take_seat() {
+        if (idle_seats_.empty()) {
+            idle_seats_.push_back(std::make_unique<Seat>());
+            idle_seats_.back()->context = create_context(setup_.device.memory, setup_.settings.threads);
         }
-        ContextHandle context = std::move(idle_contexts_.back());
-        idle_contexts_.pop_back();
-        return context;
+        std::unique_ptr<Seat> seat = std::move(idle_seats_.back());
+        idle_seats_.pop_back();
+        return seat;
     }
 
     Assignment *add(const std::string &id, uint64_t sequence, MemoryShare memory) {
-        ContextHandle context = take_context();
-        auto job = std::make_unique<Assignment>(setup_, id, sequence, context.get(), std::move(memory));
+        std::unique_ptr<Seat> seat = take_seat();
+        auto job = std::make_unique<Assignment>(setup_, id, sequence, *seat, std::move(memory));
         const std::lock_guard<std::mutex> lock(mutex_);
-        return jobs_.insert(jobs_.end(), {std::move(context), std::move(job)})->job.get();
+        return jobs_.insert(jobs_.end(), {std::move(seat), std::move(job)})->job.get();
     }
 
     void clear_ended() {
@@ -152,8 +153,8 @@ private:
             }
             running_ = running_ == slot->job.get() ? nullptr : running_;
             slot->job.reset();
-            if (idle_contexts_.size() < most_idle_contexts) {
-                idle_contexts_.push_back(std::move(slot->context));
+            if (idle_seats_.size() < most_idle_seats) {
+                idle_seats_.push_back(std::move(slot->seat));
             }
             slot = jobs_.erase(slot);
         }
@@ -204,7 +205,7 @@ private:
     }
 
     const WorkerSetup &setup_;
-    std::vector<ContextHandle> idle_contexts_;
+    std::vector<std::unique_ptr<Seat>> idle_seats_;
     uint64_t memory_limit_ = 0;
     double memory_measured_at_ = 0;
     std::mutex mutex_;
