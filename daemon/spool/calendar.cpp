@@ -10,6 +10,7 @@
 #include <sys/sysinfo.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 
 namespace jetsum {
@@ -55,7 +56,7 @@ Calendar::Calendar(const Spool &spool, double most_per_leap, double last_seen)
     if (leaps_.size() > most_leaps) {
         leaps_.erase(leaps_.begin());
     }
-    if (has_leapt || !is_same_boot || elapsed >= record_interval_seconds || expected - now_ > shortest_leap_seconds) {
+    if (!is_same_boot || elapsed >= record_interval_seconds || std::fabs(now_ - expected) > shortest_leap_seconds) {
         record(spool.clock_file(), uptime);
     }
 }
