@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
 """Measures jetsumd with tiny jobs, so that all the time is its own: latency, rate, a long backlog, and its footprint.
+Then, with a long job: how soon an urgent one gets through, and what checkpoints cost.
 
 The peer is the plain alternative to a daemon: one `jetsum run` for each job, which syncs nothing.
 """
 
 import argparse
+import contextlib
 import ctypes
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -33,12 +36,12 @@ class Bench(Site):
     def __exit__(self, *_):
         self.close()
 
-    def stage(self, count, folder):
+    def stage(self, count, folder, **keys):
         """Writes jobs whose results are their own numbers."""
         folder.mkdir(parents=True, exist_ok=True)
         names = ["job{}.yaml".format(number) for number in range(self.jobs, self.jobs + count)]
         for number, name in enumerate(names, self.jobs):
-            write(folder / name, sum_job([number, 0, 0]))
+            write(folder / name, sum_job([number, 0, 0], **keys))
         self.jobs += count
         return names
 
@@ -52,13 +55,13 @@ class Bench(Site):
         if wrong or len(self.entries("done")) != self.jobs:
             sys.exit("wrong or surplus results: {}".format(wrong[:10]))
 
-    def latencies_ms(self, count):
+    def latencies_ms(self, count, pause=0.005, **keys):
         libc = ctypes.CDLL(None)
         events = libc.inotify_init()
         libc.inotify_add_watch(events, bytes(self.spool / "done"), IN_MOVED_TO)
         times = []
-        for name in self.stage(count, self.folder / "staged"):
-            time.sleep(0.005)
+        for name in self.stage(count, self.folder / "staged", **keys):
+            time.sleep(pause * random.uniform(0.5, 1.5))
             started = time.perf_counter()
             os.rename(str(self.folder / "staged" / name), str(self.incoming / name))
             os.read(events, 4096)
@@ -159,6 +162,35 @@ def measure_footprint(count, rest_seconds=20):
         bench.check()
 
 
+def measure_long_job(parent, cells, seconds):
+    """The cost of checkpoints is the time that the job had the worker, less the time that it worked."""
+    job = "{{kernel: heat, u: {{f: x * x, from: 0, to: 1, count: {}}}, r: 0.1, steps: 1e15, backend: cpu}}".format(
+        cells
+    )
+    with Bench(parent) as bench:
+        bench.start()
+        bench.drop("long.yaml", job)
+        bench.wait_for_progress("long")
+        times = bench.latencies_ms(30, pause=0.2, priority=1)
+        figure = "{:.0f} ms median, {:.0f} ms at most".format(statistics.median(times), times[-1])
+        row("urgent job beside heat of {:,} cells, disk".format(cells), figure)
+        steps = bench.progress("long") * 1e15 / 6 * seconds
+        bench.jetsum("cancel", "long")
+
+        (bench.folder / "staged").rmdir()
+        bench.drop("timed.yaml", job.replace("1e15", str(int(steps))))
+        started = time.perf_counter()
+        saves = set()
+        while not bench.result_folder("timed"):
+            with contextlib.suppress(FileNotFoundError):
+                saves.add(bench.checkpoint("timed").stat().st_mtime_ns)
+            time.sleep(0.002)
+        elapsed_ms = (time.perf_counter() - started) * 1e3
+        own_ms = bench.result("timed")["timing"]["total_ms"]
+    figure = "{:.2f}% of {:.0f} s".format(100 * (elapsed_ms - own_ms) / elapsed_ms, elapsed_ms / 1e3)
+    row("its checkpoints, and all else but its own work", figure, "{} checkpoints".format(len(saves)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=100000, help="the size of the backlog and of the long run")
@@ -170,6 +202,8 @@ def main():
     measure_backlog(options.jobs // 10)
     measure_backlog(options.jobs)
     measure_footprint(options.jobs)
+    measure_long_job(options.disk, 10**5, 40)
+    measure_long_job(options.disk, 10**6, 40)
 
 
 if __name__ == "__main__":

@@ -2,13 +2,17 @@
 //   RECORDER_LOG=FILE      each call that changes or syncs the file system is appended to FILE, once it has succeeded
 //   RECORDER_KILL_AT=N     the process is killed just before the call that would be line N of that log
 //   RECORDER_NO_INOTIFY=1  inotify is not to be had
+//   RECORDER_CLOCK=N       time() is N seconds ahead, and so are the dates of results that are published
+//   RECORDER_STALL=TEXT    a read of a file with TEXT in its name never returns, nor does a write of TEXT to a pipe
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <string>
+#include <string_view>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -41,6 +45,18 @@ long count_lines(int file) {
     return lines;
 }
 
+time_t clock_offset() {
+    const char *seconds = std::getenv("RECORDER_CLOCK");
+    return seconds != nullptr ? std::strtol(seconds, nullptr, 10) : 0;
+}
+
+void stall_if_in(std::string_view text) {
+    const char *stall = std::getenv("RECORDER_STALL");
+    while (stall != nullptr && text.find(stall) != std::string_view::npos) {
+        pause();
+    }
+}
+
 template <typename Call>
 auto record(const std::string &line, Call call) -> decltype(call()) {
     const char *log_path = std::getenv("RECORDER_LOG");
@@ -71,9 +87,22 @@ int fsync(int file) {
     return record("sync\t" + path_of(file), [&] { return next<int(int)>("fsync")(file); });
 }
 
+time_t time(time_t *copy) noexcept {
+    const time_t now = next<time_t(time_t *)>("time")(nullptr) + clock_offset();
+    return copy != nullptr ? *copy = now : now;
+}
+
+ssize_t read(int file, void *data, size_t size) {
+    if (std::getenv("RECORDER_STALL") != nullptr) {
+        stall_if_in(path_of(file));
+    }
+    return next<ssize_t(int, void *, size_t)>("read")(file, data, size);
+}
+
 ssize_t write(int file, const void *data, size_t size) {
     const auto call = [&] { return next<ssize_t(int, const void *, size_t)>("write")(file, data, size); };
     const std::string path = path_of(file);
+    stall_if_in({static_cast<const char *>(data), path.find("pipe:") == 0 ? size : 0});
     return path.find("/spool/") == std::string::npos ? call() : record("write\t" + path, call);
 }
 
@@ -84,11 +113,21 @@ int renameat(int from_folder, const char *from, int to_folder, const char *to) n
 }
 
 int rename(const char *from, const char *to) noexcept {
+    if (clock_offset() != 0) {
+        const timespec dates[2] = {{time(nullptr), 0}, {time(nullptr), 0}};
+        utimensat(AT_FDCWD, from, dates, 0);
+    }
     return renameat(AT_FDCWD, from, AT_FDCWD, to);
 }
 
 int mkdir(const char *path, mode_t mode) noexcept {
     return record(std::string("mkdir\t") + path, [&] { return mkdirat(AT_FDCWD, path, mode); });
+}
+
+int linkat(int from_folder, const char *from, int to_folder, const char *to, int flags) noexcept {
+    return record("link\t" + path_of(from_folder, from) + "\t" + path_of(to_folder, to), [&] {
+        return next<int(int, const char *, int, const char *, int)>("linkat")(from_folder, from, to_folder, to, flags);
+    });
 }
 
 int unlink(const char *path) noexcept {

@@ -131,10 +131,13 @@ class Site:
     def ask(self, *words):
         return json.loads(self.jetsum(*words, "--json").stdout)
 
+    def staging_path(self):
+        return self.incoming / ".staged" if os.path.ismount(str(self.spool)) else self.folder / "staged"
+
     def drop(self, name, contents):
         """Renames a file into incoming/, or a folder if `contents` maps names to files."""
         self.incoming.mkdir(parents=True, exist_ok=True)
-        staged = self.folder / "staged"
+        staged = self.staging_path()
         if isinstance(contents, dict):
             staged.mkdir()
             for file_name, file_contents in contents.items():
@@ -147,9 +150,9 @@ class Site:
         """One that would take many minutes, and needs no disk: it sums a terabyte-long hole."""
         self.incoming.mkdir(parents=True, exist_ok=True)
         if not (self.incoming / "hole.bin").exists():
-            with (self.folder / "hole.bin").open("wb") as hole:
+            with self.staging_path().open("wb") as hole:
                 hole.truncate(1 << 40)
-            (self.folder / "hole.bin").rename(self.incoming / "hole.bin")  # so that no job waits for it to settle
+            self.staging_path().rename(self.incoming / "hole.bin")  # so that no job waits for it to settle
         return sum_job("{file: hole.bin, dtype: u8}", **keys)
 
     def end_long_job(self):
@@ -163,8 +166,23 @@ class Site:
         except FileNotFoundError:
             return False
 
+    def progress(self, job_id):
+        """The share of its computing that the job has done, if it is running and has got that far."""
+        running = self.ask("status").get("running") or {}
+        return running.get("fraction", 0) if (running.get("id"), running.get("phase")) == (job_id, "computing") else 0
+
+    def wait_for_progress(self, job_id, beyond=0):
+        def further():
+            fraction = self.progress(job_id)
+            return fraction if fraction > beyond else None
+
+        return wait_for(further, job_id + " computing", pause=0.02)
+
+    def checkpoint(self, job_id):
+        return self.spool / "active" / ".checkpoints" / job_id / "state"
+
     def wait_until_running(self, job_id):
-        wait_for(lambda: (self.ask("status")["running"] or {}).get("id") == job_id, job_id + " running", pause=0.02)
+        wait_for(lambda: (self.ask("status").get("running") or {}).get("id") == job_id, job_id + " running", pause=0.02)
 
     def result_folder(self, job_id):
         return next(
@@ -207,10 +225,26 @@ class SpoolTest(unittest.TestCase):
         self.assertEqual((result["status"], result.get("error", {}).get("code")), ("failed", code), result)
         self.assertIn(text, result["error"]["message"])
 
+    def steps_of(self, action):
+        """What a program does to the spool. `action` takes the environment to run it in."""
+        log = self.site.folder / "steps"
+        write(log, "")
+        action(**recorder(log=log))
+        return [
+            tuple(line.replace(str(self.site.spool) + "/", "").split("\t")) for line in log.read_text().splitlines()
+        ]
+
+    def assert_in_order(self, steps, *expected):
+        remaining = iter(steps)
+        for step in expected:
+            self.assertIn(step, remaining, "it is missing or out of order in {}".format(steps))
+
     def assert_waits(self, entry, reason):
         """The daemon has seen the entry, and says why it holds back."""
 
         def is_held():
-            return any(job["entry"] == entry and reason in job["reason"] for job in self.site.ask("status")["waiting"])
+            return any(
+                job["entry"] == entry and reason in job["reason"] for job in self.site.ask("status").get("waiting", [])
+            )
 
         wait_for(is_held, "{} waiting because {!r}".format(entry, reason), pause=0.02)

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 import socket
 import subprocess
 import time
@@ -52,6 +53,54 @@ class Commands(SpoolTest):
             self.assertIn(cause, run.stderr)
             self.assertIn(cause, json.loads(run.stdout)["error"]["message"])
         self.assertEqual(os.listdir(str(self.site.incoming)), [])
+
+    def test_names_that_are_too_long_for_an_id_are_found_and_told_apart(self):
+        site = self.site
+        site.start()
+        names = ["n" * 245 + ending for ending in ("loose", "dir", "sent", "sent2")]
+        site.drop(names[0] + ".yaml", sum_job([0]))
+        site.drop(names[1], {"job.yaml": sum_job([1])})
+        for value in (2, 3):
+            site.ask("submit", "--wait", self.local_job(sum_job([value]), names[value] + ".yaml"))
+        self.assertEqual([site.ask("show", name)["result"]["value"] for name in names], [0, 1, 2, 3])
+        self.assertIn("there is no job", site.jetsum("show", "n" * 250).stderr)
+        again = site.ask("retry", "--wait", names[0])
+        self.assertEqual(site.ask("show", names[0]), again)
+        (site.incoming / ("m" * 250 + ".yaml")).touch()
+        self.assertEqual(site.ask("show", "m" * 250)["status"], "waiting")
+        self.assertEqual(site.ask("cancel", "m" * 250)["status"], "cancelled")
+
+    def submit_stopped_half_way(self):
+        job = self.local_job(sum_job("{file: x.bin, dtype: u8}"))
+        with job.with_name("x.bin").open("wb") as hole:
+            hole.truncate(1 << 30)
+        submit = subprocess.Popen(self.site.command("jetsum", "submit", job), stderr=subprocess.DEVNULL)
+        self.addCleanup(submit.wait)
+        self.addCleanup(submit.kill)
+        wait_for(lambda: list(self.site.incoming.glob(".submit,*/x.bin")), pause=0.001)
+        submit.send_signal(signal.SIGSTOP)
+        return submit
+
+    def test_a_submit_that_loses_its_terminal_leaves_nothing(self):
+        self.site.drain()
+        submit = self.submit_stopped_half_way()
+        submit.send_signal(signal.SIGHUP)
+        submit.send_signal(signal.SIGCONT)
+        self.assertEqual((submit.wait(), os.listdir(str(self.site.incoming))), (1, []))
+
+    def test_the_daemon_clears_up_after_a_submit_only_once_it_is_dead(self):
+        site = self.site
+        site.drain()
+        submit = self.submit_stopped_half_way()
+        for name, age in [(".submit,another-machine,busy", 0), (".submit,old", 3600), (".mine", 3600)]:
+            (site.incoming / name).mkdir()
+            os.utime(str(site.incoming / name), (0, time.time() - age))
+        site.drain()
+        self.assertEqual(len(list(site.incoming.glob(".submit,*/x.bin"))), 1)
+        submit.kill()
+        submit.wait()
+        site.drain()
+        self.assertEqual(sorted(os.listdir(str(site.incoming))), [".mine", ".submit,another-machine,busy"])
 
     def test_submit_says_when_there_is_no_spool_or_no_daemon(self):
         job = self.local_job(sum_job())

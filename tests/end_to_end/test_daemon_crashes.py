@@ -5,9 +5,10 @@ import random
 import shutil
 import signal
 import struct
+import subprocess
 import time
 
-from jobs import npy, simulated
+from jobs import BUILD, npy, simulated
 from spool_harness import SpoolTest, recorder, sum_job, wait_for, write
 
 # Under the sanitizers a start is slow, and a sample of the kills reaches the same code.
@@ -138,19 +139,6 @@ class Kills(SpoolTest):
 class PowerLoss(SpoolTest):
     """What is not synced may be lost in any order, so each rename must find what it relies on already synced."""
 
-    def steps_of(self, action):
-        log = self.site.folder / "steps"
-        write(log, "")
-        action(**recorder(log=log))
-        return [
-            tuple(line.replace(str(self.site.spool) + "/", "").split("\t")) for line in log.read_text().splitlines()
-        ]
-
-    def assert_in_order(self, steps, *expected):
-        remaining = iter(steps)
-        for step in expected:
-            self.assertIn(step, remaining, "it is missing or out of order in {}".format(steps))
-
     def assert_synced_before(self, steps, commit):
         """All that was written in the folder that `commit` moves, and all its entries."""
         folder = commit[1]
@@ -264,3 +252,39 @@ class GpuFaults(SpoolTest):
         self.site.drop("insists.yaml", sum_job(backend="gpu"))
         self.assertEqual(self.site.result("either")["backend"], "cpu")
         self.assert_failed("insists", "no_gpu", "failed its probe")
+
+
+class LateDriver(SpoolTest):
+    def start_without_driver(self):
+        self.driver = self.site.folder / "driver"
+        self.site.configure(backend="auto")
+        # The toolkit's stub comes first on the path, so that the machine's own driver is not found either.
+        self.driver.mkdir()
+        write(self.driver / "stub.c", "int cuInit(unsigned flags) { return 34; }")
+        subprocess.check_call(["cc", "-shared", "-fPIC", "stub.c", "-o", "libcuda.so.1"], cwd=str(self.driver))
+        self.site.start(**dict(simulated("orin"), LD_LIBRARY_PATH=str(self.driver)))
+        self.assertIn("no GPU", self.site.log())
+
+    def install_driver(self):
+        self.driver.rename(self.driver.with_name("stub"))
+        self.driver.symlink_to(BUILD / "simulator")
+
+    def test_a_job_that_asks_for_the_gpu_has_it_looked_for(self):
+        site = self.site
+        self.start_without_driver()
+        worker = site.worker()
+        site.drop("early.yaml", sum_job(backend="gpu"))
+        self.assert_failed("early", "no_gpu")
+        self.assertEqual(site.worker(), worker)
+        self.install_driver()
+        site.drop("late.yaml", sum_job(backend="gpu"))
+        self.assertEqual((site.value("late"), site.result("late")["backend"]), (6, "gpu"))
+
+    def test_it_is_found_unasked_and_a_long_job_moves_to_the_new_worker(self):
+        site = self.site
+        self.start_without_driver()
+        site.drop("long.yaml", "{kernel: heat, u: [0, 1, 0], r: 0.1, steps: 1e15, backend: cpu}")
+        site.wait_for_progress("long")
+        self.install_driver()
+        wait_for(lambda: "long goes on from its checkpoint" in site.log())
+        self.assertRegex(site.log(), "jobs run on .* with mapped memory\n.*long goes on")

@@ -109,12 +109,34 @@ class Text(SpoolTest):
             self.assertNotRegex(text, "[\x1b\x9b]|\nMESSAGE|\nlines")
         self.assertEqual(json.loads(site.jetsum("show", name, "--json").stdout)["status"], "ok")
 
+    def test_direction_overrides_and_line_separators_are_escaped_everywhere(self):
+        site = self.site
+        site.start()
+        name = "a\u202eb\u2028c\u2066d"
+        entry = os.fsdecode(name.encode())
+        site.drop(entry + ".yaml", sum_job())
+        site.drop(entry + "2.yaml", "kernel: " + name)
+        self.assertEqual((site.result(entry)["job"], site.timings(1)[0]["id"]), (name, name))
+        self.assert_failed(entry + "2", "invalid_job")
+        (site.incoming / (entry + "3.yaml")).touch()
+        self.assert_waits(name + "3.yaml", "is empty")
+        texts = [site.log(), (site.spool / "timing.jsonl").read_bytes().decode()]
+        for words in (["status"], ["show", entry], ["show", entry + "2"], ["show", entry + "3"], ["show", entry + "4"]):
+            for options in ([], ["--json"]):
+                run = site.jetsum(*words, *options)
+                texts.append(run.stdout + run.stderr)
+        texts.append(site.jetsum("cancel", entry + "3", "--json").stdout)
+        for text in texts:
+            self.assertRegex(text, r"a(\\u202e|\\xe2\\x80\\xae)b")
+            self.assertNotRegex(text, "[\u202e\u2028\u2066]")
+
     def test_oversized_jobs_are_refused(self):
         site = self.site
         site.start()
         bomb = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1]\n"
         bomb += "".join("a{0}: &a{0} [{1}]\n".format(n, ", ".join(["*a{}".format(n - 1)] * 8)) for n in range(1, 20))
         site.drop("bomb.yaml", bomb)
+        site.drop("tags.yaml", "".join("%TAG !a{}! x\n".format(n) for n in range(70000)) + "---\n" + sum_job())
         site.drop("deep.yaml", "x: " + "[" * 100000)
         with (site.incoming / "vast.yaml").open("wb") as vast:
             vast.truncate(1 << 36)
@@ -123,3 +145,4 @@ class Text(SpoolTest):
             vast.truncate(1 << 36)
         for name in ("bomb", "deep", "vast", "folder"):
             self.assert_failed(name, "invalid_job")
+        self.assert_failed("tags", "invalid_job", "limit of 100 %TAG")

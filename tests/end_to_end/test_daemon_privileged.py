@@ -1,7 +1,5 @@
-"""What only root can set up: other users, a full disk and a journal. Users are bare numbers, and mounts are made in a
-namespace of this process's own, so the machine is left as it was."""
+"""What only root can set up: other users, a device and a journal. Users are bare numbers."""
 
-import ctypes
 import errno
 import os
 import shutil
@@ -12,20 +10,11 @@ import time
 import unittest
 
 from jobs import BUILD, npy
+from mounts import MountingTest
 from spool_harness import SpoolTest, sum_job, wait_for, write
 
 GROUP = 61000
 DAEMON, ALICE, BOB = 61000, 61001, 61002
-CLONE_NEWNS = 0x20000
-
-
-def has_private_mounts():
-    if os.geteuid() != 0 or ctypes.CDLL(None).unshare(CLONE_NEWNS) != 0:
-        return False
-    return subprocess.call(["mount", "--make-rprivate", "/"]) == 0
-
-
-PRIVATE_MOUNTS = has_private_mounts()
 
 
 def as_user(user):
@@ -164,84 +153,9 @@ class OrdinaryUsers(SpoolTest):
         self.assertIn("join the spool's group", self.site.jetsum("status", prefix=outsider).stderr)
 
 
-@unittest.skipUnless(PRIVATE_MOUNTS, "needs root and a mount namespace")
-class Mounts(SpoolTest):
-    def mount_tmpfs(self, folder, options):
-        subprocess.check_call(["mount", "-t", "tmpfs", "-o", options, "tmpfs", str(folder)])
-        self.addCleanup(subprocess.check_call, ["umount", "--lazy", str(folder)])
-
-    def start_on_small_disk(self, options="size=1m"):
-        self.site.spool.mkdir()
-        self.mount_tmpfs(self.site.spool, options)
-        self.site.start()
-
-    def fill_disk(self, leaving=0):
-        ballast = self.site.spool / "ballast"
-        with self.assertRaises(OSError) as full:
-            write(ballast, bytes(2 << 20))
-        self.assertEqual(full.exception.errno, errno.ENOSPC)
-        os.truncate(str(ballast), ballast.stat().st_size - leaving)
-        return ballast
-
-    def deliver(self, *names):
-        for name in names:
-            (self.site.incoming / ("." + name)).rename(self.site.incoming / name)
-
-    def wait_for_pause(self):
-        wait_for(lambda: self.site.ask("status")["state"] == "paused", "a pause", pause=0.02)
-        self.assertIn("the disk is full", self.site.ask("status")["reason"])
-
-    def test_a_full_disk_pauses_work_and_loses_nothing(self):
-        site = self.site
-        self.start_on_small_disk()
-        write(site.incoming / ".good.yaml", sum_job())
-        write(site.incoming / ".bad.yaml", "kernel: none")
-        ballast = self.fill_disk()
-        self.deliver("good.yaml", "bad.yaml")
-        self.wait_for_pause()
-        site.kill()
-        self.assertEqual(site.drain(), 1)
-        site.start()
-        self.wait_for_pause()
-        self.assertEqual(site.entries("done") + site.entries("failed"), [])
-        ballast.unlink()
-        self.assertEqual(site.value("good"), 6)
-        self.assert_failed("bad", "invalid_job")
-
-    def test_no_inodes_left_for_a_ticket(self):
-        site = self.site
-        self.start_on_small_disk("size=1m,nr_inodes=40")
-        write(site.incoming / ".job.yaml", sum_job())
-        with self.assertRaises(OSError):
-            for number in range(40):
-                (site.spool / "ballast{}".format(number)).touch()
-        self.deliver("job.yaml")
-        self.wait_for_pause()
-        for ballast in site.spool.glob("ballast*"):
-            ballast.unlink()
-        self.assertEqual(site.value("job"), 6)
-
-    def axpy_of_hole(self, name, size):
-        with (self.site.incoming / (name + ".bin")).open("wb") as hole:
-            hole.truncate(size)
-        job = "kernel: axpy\na: 1\nx: &x {{file: {}.bin, dtype: f64}}\ny: *x\noutput: out.npy\n".format(name)
-        write(self.site.incoming / ".{}.yaml".format(name), job)
-
-    def test_a_job_whose_output_does_not_fit_can_be_cancelled_and_one_that_never_could_fails(self):
-        site = self.site
-        self.start_on_small_disk()
-        self.axpy_of_hole("large", 400000)
-        self.axpy_of_hole("hopeless", 2000000)
-        self.fill_disk(leaving=100000)
-        self.deliver("large.yaml")
-        self.wait_for_pause()
-        self.assertEqual(site.entries("active/large"), ["large.yaml"])
-        self.assertEqual(site.ask("cancel", "large")["status"], "cancelled")
-        self.deliver("hopeless.yaml")
-        self.assert_failed("hopeless", "io_error", "No space left")
-
+class Mounts(MountingTest):
     def test_a_device_is_never_opened(self):
-        self.start_on_small_disk()
+        self.site.start()
         os.mknod(str(self.site.incoming / "zero.bin"), stat.S_IFCHR | 0o666, os.makedev(1, 5))
         write(self.site.incoming / "job.yaml", sum_job("{file: zero.bin, dtype: u8}"))
         self.assert_failed("job", "invalid_input", "is a device")

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from jobs import npy
-from spool_harness import SpoolTest, sum_job, wait_for, write
+from spool_harness import SpoolTest, recorder, sum_job, wait_for, write
 
 
 class Order(SpoolTest):
@@ -96,6 +96,44 @@ class Limits(SpoolTest):
         self.assertEqual(site.value("spared"), 6)
         self.assertIn("already finished", site.jetsum("cancel", "spared").stderr)
         self.assertEqual(site.entries("control"), [])
+
+    def test_cancelling_spares_a_worker_that_listens_and_kills_one_that_does_not(self):
+        site = self.site
+        site.start()
+        worker = site.worker()
+        for name in ("heeds", "deaf"):
+            site.drop(name + ".yaml", site.long_job())
+            site.wait_for_progress(name)
+            self.assertEqual(site.worker(), worker)
+            if name == "deaf":
+                os.kill(worker, signal.SIGSTOP)
+            self.assertEqual(site.ask("cancel", name)["status"], "cancelled")
+        site.drop("next.yaml", sum_job())
+        self.assertEqual(site.value("next"), 6)
+        self.assertNotEqual(site.worker(), worker)
+
+    def test_the_timeout_covers_reading_the_job_file(self):
+        self.site.configure(limits={"timeout": 0.1})
+        self.site.drop("tarpit.yaml", sum_job(priority=1))
+        self.site.drop("next.yaml", sum_job())
+        self.site.drain(**recorder(stall="tarpit"))
+        self.assert_failed("tarpit", "timeout")
+        self.assertEqual(self.site.value("next"), 6)
+
+    def test_a_slow_parse_holds_up_neither_the_supervisor_nor_the_worker(self):
+        site = self.site
+        site.start(**recorder(stall="tarpit"))
+        site.drop("aliased.yaml", sum_job("&x tarpit.npy"))
+        self.assert_waits("aliased.yaml", "being parsed")
+        site.drop("long.yaml", site.long_job())
+        site.wait_until_running("long")
+        site.drop("tarpit.yaml", sum_job())
+        wait_for(lambda: site.worker_holds(site.spool / "active/tarpit/tarpit.yaml"), "the next job being read ahead")
+        site.drop("urgent.yaml", sum_job(priority=1))
+        site.jetsum("cancel", "long")
+        self.assertEqual(site.value("urgent"), 6)
+        self.assertEqual(site.entries("incoming"), ["aliased.yaml", "hole.bin"])
+        site.kill()
 
     def test_a_job_too_large_for_memory_streams_or_is_refused(self):
         site = self.site
