@@ -13,6 +13,9 @@ spool: /var/spool/jetsum
 #  timeout: 600     # seconds for one job
 #  temperature: 85  # degrees Celsius, above which new jobs wait
 
+#waits:
+#  checkpoint: 60   # seconds between a long job's checkpoints
+
 # Results are kept for ever unless a limit is set.
 #retention:
 #  days: 30
