@@ -120,6 +120,12 @@ std::string SourceFile::read_up_to(std::uint64_t offset, std::size_t size) const
     return bytes;
 }
 
+std::string SourceFile::peek(std::size_t size) const {
+    std::string bytes(size, '\0');
+    bytes.resize(read_at(file_.get(), 0, bytes.data(), size, name_));
+    return bytes;
+}
+
 void SourceFile::require_unchanged() const {
     const Stamp now = current_stamp();
     if (now.size != stamp_.size || now.seconds != stamp_.seconds || now.nanoseconds != stamp_.nanoseconds) {

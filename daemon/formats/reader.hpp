@@ -47,6 +47,7 @@ public:
 
     void read(std::uint64_t offset, void *data, std::size_t size) const; // all of it, or fails
     std::string read_up_to(std::uint64_t offset, std::size_t size) const;
+    std::string peek(std::size_t size) const; // at its start, which is no progress
 
     // Fails if the file's size or modification time is not what it was.
     void require_unchanged() const;

@@ -109,7 +109,7 @@ bool is_text(std::string_view start) {
 } // namespace
 
 Format recognise(const SourceFile &file, const std::string &otherwise) {
-    const std::string start = file.read_up_to(0, 16384);
+    const std::string start = file.peek(16384);
     for (const Readable &known : readable) {
         if (matches(start, known.signature)) {
             return known.format;
