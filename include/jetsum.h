@@ -16,9 +16,11 @@
 #include "jetsum/histogram.h"
 #include "jetsum/image.h"
 #include "jetsum/integrate.h"
+#include "jetsum/kernels.h"
 #include "jetsum/memory.h"
 #include "jetsum/reduce.h"
 #include "jetsum/scatter.h"
+#include "jetsum/scratch.h"
 #include "jetsum/slater.h"
 #include "jetsum/stream.h"
 

@@ -4,6 +4,7 @@
 #include "daemon/bench/timed_call.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace jetsum {
 namespace {
@@ -56,8 +57,8 @@ Json judge(jetsum_context *context, const Workload &workload, std::int64_t count
     const TimedCall call(context, true, workload, count, placement);
     const Times times = call.times();
     call.median_ms(JETSUM_BACKEND_AUTO); // lets it move the buffers
-    const jetsum_backend chosen = call.last_backend();
-    const bool chose_gpu = chosen == JETSUM_BACKEND_GPU;
+    const bool chose_gpu = call.last_timing().gpu_calls > 0;
+    const jetsum_backend chosen = chose_gpu ? JETSUM_BACKEND_GPU : JETSUM_BACKEND_CPU;
 
     const auto beside_chosen = [&] { return call.median_ratio(JETSUM_BACKEND_AUTO, chosen); };
     const double cost_of_choosing = settled_ratio(beside_chosen(), beside_chosen);

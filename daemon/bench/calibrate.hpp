@@ -1,8 +1,8 @@
 // Calibrates `auto` on a workload, and judges how it then chooses.
 #pragma once
 
-#include "daemon/bench/workloads.hpp"
 #include "daemon/common/json.hpp"
+#include "daemon/selftest/trial.hpp"
 
 namespace jetsum {
 

@@ -7,23 +7,28 @@
 namespace jetsum {
 namespace {
 
-double gigabytes_per_second(const Workload &workload, std::int64_t count, double ms) {
-    const auto element_size = static_cast<double>(jetsum_dtype_size(workload.dtype));
-    return workload.elements_moved * element_size * static_cast<double>(count) / ms / 1e6;
+// The second is 0 for a kernel that arithmetic bounds.
+std::pair<Times, double> times_and_megabytes(jetsum_context *context, bool has_gpu, const Workload &workload,
+                                             std::int64_t count) {
+    const TimedCall call(context, has_gpu, workload, count, Placement::buffers);
+    const Times times = call.times();
+    return {times,
+            workload.kernel.memory_bound != 0 ? static_cast<double>(call.last_timing().bytes_processed) / 1e6 : 0};
 }
 
 } // namespace
 
 Json row_for(const Workload &workload) {
-    return Json::object().set("kernel", workload.name).set("dtype", jetsum_dtype_name(workload.dtype));
+    return Json::object().set("kernel", workload.kernel.name).set("dtype", jetsum_dtype_name(workload.dtype));
 }
 
 Json Bench::measure_bandwidth(std::int64_t count) {
-    for (const Workload &workload : bandwidth_workloads()) {
-        const Times times = TimedCall(context_, has_gpu_, workload, count, Placement::buffers).times();
-        cpu_limit_ = std::max(cpu_limit_, gigabytes_per_second(workload, count, times.cpu_ms));
+    // These do next to nothing but move memory.
+    for (const Workload &workload : {workload_named("sum", JETSUM_I32), workload_named("axpy", JETSUM_F32)}) {
+        const auto [times, megabytes] = times_and_megabytes(context_, has_gpu_, workload, count);
+        cpu_limit_ = std::max(cpu_limit_, megabytes / times.cpu_ms);
         if (has_gpu_) {
-            gpu_limit_ = std::max(gpu_limit_, gigabytes_per_second(workload, count, times.gpu_ms));
+            gpu_limit_ = std::max(gpu_limit_, megabytes / times.gpu_ms);
         }
     }
     Json limits = Json::object().set("cpu_gb_per_s", cpu_limit_);
@@ -31,15 +36,16 @@ Json Bench::measure_bandwidth(std::int64_t count) {
 }
 
 Json Bench::measure(const Workload &workload, std::int64_t count) const {
+    const auto measured = times_and_megabytes(context_, has_gpu_, workload, count);
+    const Times &times = measured.first;
     Json row = row_for(workload);
     const auto add_side = [&](const std::string &side, double ms, double limit) {
         row.set(side + "_ms", ms);
-        const double rate = gigabytes_per_second(workload, count, ms);
+        const double rate = measured.second / ms;
         if (rate > 0) {
             row.set(side + "_gb_per_s", rate).set(side + "_share", rate / limit);
         }
     };
-    const Times times = TimedCall(context_, has_gpu_, workload, count, Placement::buffers).times();
     add_side("cpu", times.cpu_ms, cpu_limit_);
     if (has_gpu_) {
         add_side("gpu", times.gpu_ms, gpu_limit_);

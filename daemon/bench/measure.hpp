@@ -1,8 +1,8 @@
 // Each workload's speed on one context, as a share of the machine's bandwidth.
 #pragma once
 
-#include "daemon/bench/workloads.hpp"
 #include "daemon/common/json.hpp"
+#include "daemon/selftest/trial.hpp"
 
 namespace jetsum {
 

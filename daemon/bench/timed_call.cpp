@@ -3,6 +3,7 @@
 #include "daemon/common/clock.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace jetsum {
 namespace {
@@ -26,6 +27,12 @@ double median_of_batches(double call_ms, const std::function<double()> &batch) {
     return median(values);
 }
 
+// Buffers take the GPU's memory mode only if they are made while the context may use it.
+jetsum_context *ready_for_buffers(jetsum_context *context, bool has_gpu) {
+    require_ok(jetsum_context_set_backend(context, has_gpu ? JETSUM_BACKEND_GPU : JETSUM_BACKEND_CPU));
+    return context;
+}
+
 } // namespace
 
 double median(std::vector<double> values) {
@@ -35,17 +42,13 @@ double median(std::vector<double> values) {
 
 TimedCall::TimedCall(jetsum_context *context, bool has_gpu, const Workload &workload, std::int64_t count,
                      Placement placement)
-    : has_gpu_(has_gpu), trial_(context, placement) {
-    // Buffers take the GPU's memory mode only if they are made while the context may use it.
-    require_ok(jetsum_context_set_backend(context, has_gpu ? JETSUM_BACKEND_GPU : JETSUM_BACKEND_CPU));
-    call_ = workload.prepare(trial_, workload.dtype, count);
-}
+    : context_(context), has_gpu_(has_gpu), trial_(ready_for_buffers(context, has_gpu), workload, placement, count) {}
 
 double TimedCall::mean_ms(jetsum_backend backend, int repeats) const {
-    require_ok(jetsum_context_set_backend(trial_.context(), backend));
+    require_ok(jetsum_context_set_backend(context_, backend));
     const double start_ms = monotonic_milliseconds();
     for (int repeat = 0; repeat < repeats; ++repeat) {
-        require_ok(call_());
+        trial_.run();
     }
     return std::max((monotonic_milliseconds() - start_ms) / repeats, 1e-6);
 }
@@ -73,11 +76,11 @@ double TimedCall::median_ratio(jetsum_backend first, jetsum_backend second) cons
     });
 }
 
-jetsum_backend TimedCall::last_backend() const {
+jetsum_timing TimedCall::last_timing() const {
     jetsum_timing last{};
     last.struct_size = sizeof last;
-    require_ok(jetsum_get_last_timing(trial_.context(), &last));
-    return last.gpu_calls > 0 ? JETSUM_BACKEND_GPU : JETSUM_BACKEND_CPU;
+    require_ok(jetsum_get_last_timing(context_, &last));
+    return last;
 }
 
 } // namespace jetsum

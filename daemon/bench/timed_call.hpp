@@ -1,7 +1,7 @@
 // One workload at one size, timed as a caller sees it: from the call to its return.
 #pragma once
 
-#include "daemon/bench/workloads.hpp"
+#include "daemon/selftest/trial.hpp"
 
 namespace jetsum {
 
@@ -22,14 +22,14 @@ public:
     // The first's time over the second's. They take turns, so that whatever slows the machine slows both.
     double median_ratio(jetsum_backend first, jetsum_backend second) const;
 
-    jetsum_backend last_backend() const;
+    jetsum_timing last_timing() const;
 
 private:
     double mean_ms(jetsum_backend backend, int repeats) const;
 
+    jetsum_context *context_;
     bool has_gpu_;
     Trial trial_;
-    Workload::Call call_;
 };
 
 double median(std::vector<double> values);

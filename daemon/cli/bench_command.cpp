@@ -26,7 +26,19 @@ struct BenchRequest {
     bool for_people;
 };
 
+std::vector<Workload> chosen_workloads(const Arguments &arguments) {
+    const auto names = chosen_kernels(arguments, [](const jetsum_kernel_info &kernel) { return kernel.name; });
+    std::vector<Workload> chosen;
+    for (const Workload &workload : all_workloads()) {
+        if (std::count(names.begin(), names.end(), workload.kernel.name) > 0) {
+            chosen.push_back(workload);
+        }
+    }
+    return chosen;
+}
+
 std::int64_t chosen_size(const Arguments &arguments) {
+    constexpr std::uint64_t most_bytes_per_element = 40; // of any trial's arrays and scratch
     // Half is left for the second copy that some modes keep, and for the rest of the system.
     const std::uint64_t most = std::min<std::uint64_t>(available_memory() / 2 / most_bytes_per_element, 1U << 30);
     std::uint64_t size = 1U << 24;
@@ -74,14 +86,14 @@ std::string side_text(const Json &row, const std::string &side) {
 }
 
 std::string name_text(const Json &row) {
-    return format("  %-12s%-4s", row["kernel"].text().c_str(), row["dtype"].text().c_str());
+    return format("  %-19s%-4s", row["kernel"].text().c_str(), row["dtype"].text().c_str());
 }
 
 Json measure_kernels(const BenchRequest &request, Bench &bench, bool has_gpu) {
     const Json limits = bench.measure_bandwidth(request.size);
     print_now(request, format("  bandwidth: CPU %.1f GB/s", limits["cpu_gb_per_s"].number()) +
                            (has_gpu ? format(", GPU %.1f GB/s", limits["gpu_gb_per_s"].number()) : ""));
-    print_now(request, format("%29s%8s%6s", "CPU ms", "GB/s", "share") +
+    print_now(request, format("%36s%8s%6s", "CPU ms", "GB/s", "share") +
                            (has_gpu ? format("%11s%8s%6s%16s", "GPU ms", "GB/s", "share", "own memory, ms") : ""));
     Json rows = Json::list();
     for (const Workload &workload : request.workloads) {
@@ -130,7 +142,7 @@ Json bench_mode(const BenchRequest &request, jetsum_memory_mode mode) {
 int run_bench(const Arguments &arguments) {
     constexpr double longest_seconds = 6 * 3600;
     const bool saves = arguments.has("--save");
-    const BenchRequest request = {chosen_kernels(arguments, all_workloads(), &Workload::name),
+    const BenchRequest request = {chosen_workloads(arguments),
                                   chosen_size(arguments),
                                   chosen_threads(arguments),
                                   saves || arguments.has("--calibrate"),

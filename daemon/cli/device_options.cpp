@@ -2,6 +2,7 @@
 
 #include "daemon/common/memory_mode.hpp"
 #include "daemon/common/text.hpp"
+#include "daemon/selftest/trial.hpp"
 
 #include <algorithm>
 
@@ -29,13 +30,23 @@ std::vector<jetsum_memory_mode> modes_to_try(jetsum_memory_mode chosen, const Js
     return {JETSUM_MEMORY_DEVICE, JETSUM_MEMORY_MAPPED};
 }
 
-bool is_chosen_kernel(const Arguments &arguments, const char *name, const std::vector<std::string> &all) {
-    const std::string chosen = arguments.value("--kernel", name);
-    if (std::none_of(all.begin(), all.end(),
-                     [&](const std::string &other) { return equal_ignoring_case(chosen, other); })) {
-        throw UsageError("--kernel is one of " + join(all, ", ") + ", not " + in_quotes(chosen));
+std::vector<std::string> chosen_kernels(const Arguments &arguments,
+                                        const char *(*name_of)(const jetsum_kernel_info &)) {
+    std::vector<std::string> names;
+    for (const Workload &workload : all_workloads()) {
+        if (names.empty() || names.back() != name_of(workload.kernel)) {
+            names.emplace_back(name_of(workload.kernel));
+        }
     }
-    return equal_ignoring_case(chosen, name);
+    if (!arguments.has("--kernel")) {
+        return names;
+    }
+    for (const std::string &name : names) {
+        if (equal_ignoring_case(arguments.value("--kernel"), name)) {
+            return {name};
+        }
+    }
+    throw UsageError("--kernel is one of " + join(names, ", ") + ", not " + in_quotes(arguments.value("--kernel")));
 }
 
 } // namespace jetsum

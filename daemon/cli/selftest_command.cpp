@@ -63,17 +63,18 @@ double chosen_timeout(const Arguments &arguments) {
     return seconds.value;
 }
 
-Json timed_check(const Probe &probe, jetsum_memory_mode mode, double timeout) {
+Json timed_check(const std::string &family, jetsum_memory_mode mode, double timeout) {
     const double start_ms = monotonic_milliseconds();
-    Json check = check_kernel(probe, mode, timeout);
-    check.set("kernel", probe.kernel).set("memory", memory_mode_name(mode));
+    Json check = check_family(family, mode, timeout);
+    check.set("kernel", family).set("memory", memory_mode_name(mode));
     check.set("status", check["problem"].is_null() ? "ok" : "failed");
     return check.set("total_ms", static_cast<std::int64_t>(monotonic_milliseconds() - start_ms));
 }
 
 int run_selftest(const Arguments &arguments) {
     const bool for_people = !arguments.has("--json");
-    const std::vector<Probe> probes = chosen_kernels(arguments, all_probes(), &Probe::kernel);
+    const std::vector<std::string> families =
+        chosen_kernels(arguments, [](const jetsum_kernel_info &kernel) { return kernel.family; });
     const jetsum_memory_mode chosen = chosen_mode(arguments);
     const double timeout = chosen_timeout(arguments);
 
@@ -90,8 +91,8 @@ int run_selftest(const Arguments &arguments) {
     Json checks = Json::list();
     int failures = 0;
     for (const jetsum_memory_mode mode : modes) {
-        for (const Probe &probe : probes) {
-            const Json check = timed_check(probe, mode, timeout);
+        for (const std::string &family : families) {
+            const Json check = timed_check(family, mode, timeout);
             failures += check["problem"].is_null() ? 0 : 1;
             checks.push(check);
             if (for_people) {

@@ -1,4 +1,4 @@
-// Runs a probe on both back ends, and compares what they leave.
+// Runs trials on both back ends, and compares what they leave.
 #include "daemon/selftest/selftest.hpp"
 
 #include "daemon/common/memory_mode.hpp"
@@ -23,7 +23,7 @@ bool agree(double expected, double found, double allowance) {
     return std::abs(expected - found) <= allowance;
 }
 
-void compare(const Trial::Observations &cpu, const Trial::Observations &gpu, double tolerance, const char *where) {
+void compare(const Trial::Results &cpu, const Trial::Results &gpu, double tolerance, const std::string &where) {
     for (std::size_t result = 0; result < cpu.size(); ++result) {
         double largest = 0;
         for (const double value : cpu[result]) {
@@ -31,25 +31,32 @@ void compare(const Trial::Observations &cpu, const Trial::Observations &gpu, dou
         }
         for (std::size_t index = 0; index < cpu[result].size(); ++index) {
             if (!agree(cpu[result][index], gpu[result][index], tolerance * largest)) {
-                throw std::runtime_error(format("%s, result %zu[%zu] is %.17g on the GPU but %.17g on the CPU", where,
-                                                result, index, gpu[result][index], cpu[result][index]));
+                throw std::runtime_error(format("%s, result %zu[%zu] is %.17g on the GPU but %.17g on the CPU",
+                                                where.c_str(), result, index, gpu[result][index], cpu[result][index]));
             }
         }
     }
 }
 
 // Returns the bytes that were copied to and from the GPU.
-std::uint64_t compare_back_ends(const Probe &probe, jetsum_context *gpu, Placement placement) {
+std::uint64_t compare_back_ends(const Workload &workload, jetsum_context *gpu, Placement placement) {
     const ContextHandle cpu = create_context();
     require_ok(jetsum_context_set_backend(cpu.get(), JETSUM_BACKEND_CPU));
     require_ok(jetsum_context_set_backend(gpu, JETSUM_BACKEND_GPU));
     require_ok(jetsum_reset_total_timing(gpu));
 
-    Trial on_cpu(cpu.get(), Placement::own_memory);
-    Trial on_gpu(gpu, placement);
-    const char *where = placement == Placement::buffers ? "in buffers" : "in ordinary memory";
-    for (int round = 0; round < 2; ++round) {
-        compare(on_cpu.run(probe.run), on_gpu.run(probe.run), probe.tolerance, where);
+    const std::string where = format("%s of %s in %s", workload.kernel.name, jetsum_dtype_name(workload.dtype),
+                                     placement == Placement::buffers ? "buffers" : "ordinary memory");
+    for (int variant = 0; variant < workload.kernel.variants; ++variant) {
+        const Trial on_cpu(cpu.get(), workload, Placement::own_memory, 0, variant);
+        const Trial on_gpu(gpu, workload, placement, 0, variant);
+        for (int round = 0; round < 2; ++round) {
+            for (const Trial *trial : {&on_cpu, &on_gpu}) {
+                trial->refill();
+                trial->run();
+            }
+            compare(on_cpu.results(), on_gpu.results(), workload.kernel.tolerance, where);
+        }
     }
 
     jetsum_timing timing{};
@@ -61,9 +68,12 @@ std::uint64_t compare_back_ends(const Probe &probe, jetsum_context *gpu, Placeme
     return timing.bytes_to_device + timing.bytes_from_device;
 }
 
-Json check_here(const Probe &probe, jetsum_context *gpu) {
-    const std::uint64_t copied = compare_back_ends(probe, gpu, Placement::buffers);
-    compare_back_ends(probe, gpu, Placement::own_memory);
+Json check_here(const std::vector<Workload> &workloads, jetsum_context *gpu) {
+    std::uint64_t copied = 0;
+    for (const Workload &workload : workloads) {
+        copied += compare_back_ends(workload, gpu, Placement::buffers);
+        compare_back_ends(workload, gpu, Placement::own_memory);
+    }
     return Json::object().set("buffer_bytes_copied", copied);
 }
 
@@ -96,15 +106,21 @@ Json survey_gpu(double timeout_seconds) {
     return run_in_child(survey_here, timeout_seconds);
 }
 
-Json check_kernel(const Probe &probe, jetsum_memory_mode memory, double timeout_seconds) {
-    return run_in_child([&] { return check_here(probe, create_context(memory).get()); }, timeout_seconds);
+Json check_family(const std::string &family, jetsum_memory_mode memory, double timeout_seconds) {
+    std::vector<Workload> members;
+    for (const Workload &workload : all_workloads()) {
+        if (workload.kernel.family == family) {
+            members.push_back(workload);
+        }
+    }
+    return run_in_child([&] { return check_here(members, create_context(memory).get()); }, timeout_seconds);
 }
 
 std::string quick_probe(jetsum_memory_mode memory, double timeout_seconds) {
     const auto check_if_usable = [memory] {
         const ContextHandle gpu = create_context(memory);
         const bool usable = device_info(gpu.get()).gpu_status == JETSUM_OK;
-        return usable ? check_here(all_probes().front(), gpu.get()) : Json::object();
+        return usable ? check_here({workload_named("axpy", JETSUM_F32)}, gpu.get()) : Json::object();
     };
     return run_in_child(check_if_usable, timeout_seconds)["problem"].text();
 }

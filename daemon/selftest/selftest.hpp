@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/common/json.hpp"
-#include "daemon/selftest/probes.hpp"
+#include "daemon/selftest/trial.hpp"
 
 namespace jetsum {
 
@@ -14,7 +14,7 @@ constexpr double default_probe_seconds = 120;
 Json survey_gpu(double timeout_seconds);
 
 // {"buffer_bytes_copied": N}, or {"problem": why}.
-Json check_kernel(const Probe &probe, jetsum_memory_mode memory, double timeout_seconds);
+Json check_family(const std::string &family, jetsum_memory_mode memory, double timeout_seconds);
 
 // For the daemon's start. Says what is wrong with a memory mode, or "" if it works or there is no usable GPU.
 std::string quick_probe(jetsum_memory_mode memory, double timeout_seconds = default_probe_seconds);

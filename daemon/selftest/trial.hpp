@@ -1,12 +1,11 @@
-// What a probe works with. A probe is run on the CPU and then on the GPU with the same data, and everything that
-// it leaves in its arrays or records must agree.
+// The library's table of kernels and its trials (jetsum/kernels.h), as `jetsum selftest` and `jetsum bench` use them.
 #pragma once
 
 #include "jetsum.h"
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
+#include <string>
 #include <vector>
 
 namespace jetsum {
@@ -14,47 +13,32 @@ namespace jetsum {
 // Throws the library's last error.
 void require_ok(jetsum_status status);
 
+// A kernel with one element type.
+struct Workload {
+    jetsum_kernel_info kernel;
+    jetsum_dtype dtype;
+};
+
+// Each kernel with each of its typical types.
+std::vector<Workload> all_workloads();
+
+Workload workload_named(const std::string &name, jetsum_dtype dtype);
+
 enum class Placement { buffers, own_memory };
 
 class Trial {
 public:
-    Trial(jetsum_context *context, Placement placement) : context_(context), placement_(placement) {}
+    // A count of 0 is for a check.
+    Trial(jetsum_context *context, const Workload &workload, Placement placement, std::int64_t count, int variant = 0);
 
-    jetsum_context *context() const { return context_; }
+    void run() const { require_ok(jetsum_trial_run(trial_.get())); }
+    void refill() const { require_ok(jetsum_trial_refill(trial_.get())); }
 
-    // Packed arrays, for inputs and outputs alike. Random elements lie in [low, high).
-    jetsum_array random(jetsum_dtype dtype, std::initializer_list<std::int64_t> shape, double low, double high);
-    jetsum_array zeros(jetsum_dtype dtype, std::initializer_list<std::int64_t> shape);
-
-    // For a result that is not in an array.
-    void record(double value) { observations_.push_back({value}); }
-
-    // Runs the probe, and returns each recorded value and then each array. Every run has new data in the same memory,
-    // which is what shows a stale cache.
-    using Observations = std::vector<std::vector<double>>;
-    Observations run(void (*probe)(Trial &));
+    using Results = std::vector<std::vector<double>>;
+    Results results() const;
 
 private:
-    struct BufferDeleter {
-        void operator()(jetsum_buffer *buffer) const { jetsum_buffer_destroy(buffer); }
-    };
-    struct Storage {
-        std::unique_ptr<jetsum_buffer, BufferDeleter> buffer;
-        std::vector<std::uint64_t> own_memory;
-        void *data = nullptr;
-        jetsum_dtype dtype = 0;
-        std::size_t count = 0;
-    };
-
-    Storage allocate(jetsum_dtype dtype, std::size_t count) const;
-    double next_fraction();
-
-    jetsum_context *context_;
-    Placement placement_;
-    std::vector<Storage> arrays_;
-    std::size_t arrays_in_use_ = 0;
-    std::uint64_t random_state_ = 1;
-    Observations observations_;
+    std::unique_ptr<jetsum_trial, decltype(&jetsum_trial_destroy)> trial_{nullptr, jetsum_trial_destroy};
 };
 
 } // namespace jetsum

@@ -42,7 +42,7 @@ enum {
 enum { JETSUM_MAX_RANK = 4 };
 
 /* Elements are taken in C order: the last axis varies fastest. Neither `data` nor the strides need be
- * aligned. An output may not overlap another array of the call, except where a kernel says so. */
+ * aligned. An output may not overlap itself, nor another array of the call, except where a kernel says so. */
 typedef struct jetsum_array {
     void *data; /* the element at index 0 of every axis; only outputs are written through it */
     jetsum_dtype dtype;
@@ -63,6 +63,20 @@ jetsum_array jetsum_matrix(const void *data, jetsum_dtype dtype, int64_t rows, i
 
 /* Packed elements in any shape. */
 jetsum_array jetsum_tensor(const void *data, jetsum_dtype dtype, int32_t rank, const int64_t *shape);
+
+/* Views of views. `axis` counts from 0, or from the end if it is negative. A bad argument gives a view of rank 0, which
+ * every call refuses, and jetsum_last_error() says why. Use these rather than edit a view: a packed one has no strides.
+ */
+
+/* For `start` or `stop`: as far as the axis goes, like an index left out in Python. */
+#define JETSUM_END INT64_MIN
+
+/* Every `step`th element along an axis, from `start` up to but not including `stop`, as in Python: negative indices
+ * count from the end, those beyond the axis are clipped, and a negative step goes backwards. */
+jetsum_array jetsum_slice(jetsum_array view, int32_t axis, int64_t start, int64_t stop, int64_t step);
+
+/* The same elements, with two axes exchanged. */
+jetsum_array jetsum_transpose(jetsum_array view, int32_t axis, int32_t other_axis);
 
 #ifdef __cplusplus
 }

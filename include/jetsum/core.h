@@ -108,8 +108,8 @@ typedef struct jetsum_device_info {
 jetsum_status jetsum_get_device_info(jetsum_context *context, jetsum_device_info *info);
 
 /* Has the driver compile a kernel's device code now, which can take seconds on a board, rather than in
- * its first call. `kernel` is a name such as "reduce" or "axpy", or NULL for all. `dtype` is a
- * jetsum_dtype, or 0 for all. Does nothing when calls would run on the CPU. */
+ * its first call. `kernel` is a family such as "reduce", one kernel or call such as "stats", or NULL for all. `dtype`
+ * is a jetsum_dtype, or 0 for all. Does nothing when calls would run on the CPU. */
 jetsum_status jetsum_warm_up(jetsum_context *context, const char *kernel, int32_t dtype);
 
 typedef struct jetsum_timing {
@@ -122,7 +122,7 @@ typedef struct jetsum_timing {
     uint64_t bytes_from_device;
     double compile_ms;  /* starting the driver and compiling device code */
     double transfer_ms; /* making those copies; it can overlap kernel_ms */
-    double kernel_ms;   /* on the GPU by CUDA events; or, for microseconds of work, from launch to end of wait */
+    double kernel_ms; /* on the GPU by CUDA events; or, for microseconds of work, the launch and a share of the wait */
     double total_ms;
 } jetsum_timing;
 

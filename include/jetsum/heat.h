@@ -1,4 +1,7 @@
-/* The heat equation in one to three dimensions: explicit Euler steps with central differences. */
+/* The heat equation in one to three dimensions: explicit Euler steps with central differences.
+ *
+ * A call with a tolerance or a callback is a barrier (see jetsum/stream.h).
+ */
 #ifndef JETSUM_HEAT_H
 #define JETSUM_HEAT_H
 

@@ -2,6 +2,8 @@
  *
  * Bin i holds the values from edge i up to, but not including, edge i + 1; the last bin includes its upper
  * edge too. A value is converted to a double and compared with the edges, which are doubles.
+ *
+ * Barriers (see jetsum/stream.h): a histogram with neither a range nor edges, and weighted histograms.
  */
 #ifndef JETSUM_HISTOGRAM_H
 #define JETSUM_HISTOGRAM_H

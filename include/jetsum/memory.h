@@ -55,7 +55,7 @@ jetsum_status jetsum_mirror_create(jetsum_context *context, const jetsum_array *
 /* Waits for queued calls that use the mirror, and copies nothing back. Accepts NULL. */
 void jetsum_mirror_destroy(jetsum_mirror *mirror);
 
-/* The view to pass to kernels. Narrow it through `data`, `shape` and `strides` for a part. */
+/* The view to pass to kernels. Narrow it with jetsum_slice() for a part. */
 jetsum_array jetsum_mirror_view(const jetsum_mirror *mirror);
 
 /* Both give the kernels the turn: starting from the host array's contents, or from zeros. The host

@@ -5,7 +5,10 @@
  * - A float sum or dot errs by at most 2^-32 (f32) or 2^-70 (f64) of the sum of its terms' magnitudes,
  *   besides the final rounding to a double. A variance is good to 1e-6 (f32) or 1e-13 (f64) at any offset.
  * - Nothing overflows on the way to a result that fits a double.
- * - An empty sum, dot or norm is 0. The other operations fail on empty input.
+ * - An empty sum, dot, norm or count is 0. The other operations fail on empty input, except in jetsum_reduce_into().
+ *
+ * Barriers (see jetsum/stream.h): a call that its data can make fail. That is a sum of 64-bit integers, or of 2^31
+ * 32-bit ones; with skip_nan, any result on the host that is undefined for empty input; and a reducer's finish.
  */
 #ifndef JETSUM_REDUCE_H
 #define JETSUM_REDUCE_H
@@ -26,9 +29,10 @@ enum {
     JETSUM_REDUCE_MEAN = 6,
     JETSUM_REDUCE_VARIANCE = 7,
     JETSUM_REDUCE_STD = 8,
-    JETSUM_REDUCE_NORM = 9,  /* Euclidean */
-    JETSUM_REDUCE_DOT = 10,  /* for reducers; in one call, use jetsum_dot() */
-    JETSUM_REDUCE_STATS = 11 /* for reducers; in one call, use jetsum_stats() */
+    JETSUM_REDUCE_NORM = 9,   /* Euclidean */
+    JETSUM_REDUCE_DOT = 10,   /* for reducers; in one call, use jetsum_dot() */
+    JETSUM_REDUCE_STATS = 11, /* for reducers; in one call, use jetsum_stats() */
+    JETSUM_REDUCE_COUNT = 12  /* of the elements, without skipped NaNs */
 };
 
 typedef struct jetsum_reduce_options {
@@ -68,6 +72,23 @@ jetsum_status jetsum_dot(jetsum_context *context, const jetsum_array *x, const j
 /* All the statistics from one pass over x, each with the bits that jetsum_reduce() gives. */
 jetsum_status jetsum_stats(jetsum_context *context, const jetsum_array *x, const jetsum_reduce_options *options,
                            jetsum_statistics *result);
+
+enum { JETSUM_MAX_REDUCE_OUTPUTS = 64 };
+
+/* `values` has one element. It is f64 or f32; or i64 for a count, an index, or a sum, dot or extreme of integers; or
+ * u64 for those of them that cannot be negative. An integer that does not fit is JETSUM_ERROR_OVERFLOW. */
+typedef struct jetsum_reduce_output {
+    jetsum_reduce_op op; /* any but JETSUM_REDUCE_STATS */
+    jetsum_array values;
+} jetsum_reduce_output;
+
+/* Writes results to arrays, with the bits that the calls above give. They are finished where the data is, so on a
+ * stream the next call can read them with no wait. A result that is undefined, for lack of data, is NaN, or -1 if it
+ * is an index. `y` is NULL unless an op is JETSUM_REDUCE_DOT. The sum, count, mean, extremes, variance and std come
+ * from one pass over x. */
+jetsum_status jetsum_reduce_into(jetsum_context *context, const jetsum_array *x, const jetsum_array *y,
+                                 const jetsum_reduce_options *options, const jetsum_reduce_output *outputs,
+                                 int32_t output_count);
 
 /* A reducer takes its data in chunks, in a fixed amount of memory. Made from a stream, it queues. */
 typedef struct jetsum_reducer jetsum_reducer;

@@ -8,7 +8,8 @@
  * Two bands are always allowed for, and more if they fit in half of the scratch limit. Weights that span more
  * than that take further passes over the data, and a running total of 8 or 24 bytes a cell.
  *
- * Weights are surveyed before they are added, so these calls wait for the GPU even on a wrapped CUDA stream.
+ * Weights are surveyed before they are added, so these calls are barriers (see jetsum/stream.h). The exceptions are
+ * jetsum_deposit() without weights or with JETSUM_DEPOSIT_ATOMIC, and a scatter's finish.
  */
 #ifndef JETSUM_SCATTER_H
 #define JETSUM_SCATTER_H

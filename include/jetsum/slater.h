@@ -6,6 +6,8 @@
  *
  * A call repeats to the bit on one back end and board, with any number of threads. An f32 result is within 1e-5 of the
  * f64 one, relative to the integral of the magnitudes; so are the results of the two back ends.
+ *
+ * A list is checked and planned from its own rows, so these calls are barriers (see jetsum/stream.h).
  */
 #ifndef JETSUM_SLATER_H
 #define JETSUM_SLATER_H
@@ -29,7 +31,8 @@ typedef struct jetsum_slater_options {
 } jetsum_slater_options;
 
 /* Copies `orbitals`: f32 or f64, with a row for each of up to 32768, sampled at r = 0, dr, 2 dr and so on, at 2 to 2^20
- * points. The table goes to the GPU once, when first needed. Made from a stream, the plan queues its calls. */
+ * points. The table goes to the GPU once, when first needed. Made from a stream, the plan queues its calls,
+ * and the copy too: if that is skipped or fails, so does every call on the plan. */
 jetsum_status jetsum_slater_plan_create(jetsum_context *context, const jetsum_array *orbitals, double dr,
                                         const jetsum_slater_options *options, jetsum_slater_plan **plan);
 

@@ -52,6 +52,23 @@ JETSUM_INLINE f64 fused(f64 a, f64 b, f64 c) {
 #endif
 }
 
+// Correctly rounded.
+JETSUM_INLINE f32 square_root(f32 x) {
+#if defined(__NVCC__)
+    return sqrtf(x);
+#else
+    return __builtin_sqrtf(x);
+#endif
+}
+
+JETSUM_INLINE f64 square_root(f64 x) {
+#if defined(__NVCC__)
+    return sqrt(x);
+#else
+    return __builtin_sqrt(x);
+#endif
+}
+
 // A scalar in every lane. Subtracting zero, unlike adding it, keeps the sign of -0.
 template <typename V, typename Scalar>
 JETSUM_INLINE V broadcast(Scalar value) {

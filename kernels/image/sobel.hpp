@@ -27,15 +27,6 @@ JETSUM_INLINE f32 squared_gradient(const AlongRow &above, const AlongRow &middle
     return fused(across, across, down * down);
 }
 
-// Correctly rounded.
-JETSUM_INLINE f32 square_root(f32 x) {
-#if defined(__NVCC__)
-    return sqrtf(x);
-#else
-    return __builtin_sqrtf(x);
-#endif
-}
-
 JETSUM_INLINE f32 gradient_magnitude(f32 squared) {
     return canonical(square_root(squared));
 }

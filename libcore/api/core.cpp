@@ -3,6 +3,7 @@
 #include "libcore/base/dtype.hpp"
 #include "libcore/base/sized_struct.hpp"
 #include "libcore/call/context.hpp"
+#include "libcore/table/warm_up.hpp"
 
 #include <cstdio>
 
@@ -63,43 +64,12 @@ void describe_gpu(jetsum_context &context, jetsum_device_info &info) {
     info.memory_bytes = properties.memory_bytes;
 }
 
-// A kernel's modules have its name, alone or before an underscore.
-bool serves(const Image &image, const char *kernel) {
-    const size_t length = kernel != nullptr ? std::strlen(kernel) : 0;
-    return kernel == nullptr || (std::strncmp(image.module, kernel, length) == 0 &&
-                                 (image.module[length] == '\0' || image.module[length] == '_'));
-}
-
-// A module that is built for no signed type reads those as unsigned ones.
-bool takes(const Image &image, jetsum_dtype dtype) {
-    const char *name = jetsum_dtype_name(dtype);
-    const auto is_exact_match = [&](const Image &other) {
-        return std::strcmp(other.module, image.module) == 0 && std::strcmp(other.element, name) == 0;
-    };
-    if (name[0] == 'i' && image.element[0] == 'u' && std::strcmp(name + 1, image.element + 1) == 0) {
-        return std::none_of(embedded_images, embedded_images + embedded_image_count, is_exact_match);
+// A stream's calls may have finished without its having looked.
+TimingLog &current_log(jetsum_context *context) {
+    if (required(context, "context").queue) {
+        context->queue->catch_up();
     }
-    return dtype == 0 || is_exact_match(image);
-}
-
-void warm_up(jetsum_context &context, const char *kernel, jetsum_dtype dtype) {
-    const Image *begin = embedded_images;
-    const Image *end = embedded_images + embedded_image_count;
-    if (begin != end && std::none_of(begin, end, [&](const Image &image) { return serves(image, kernel); })) {
-        refuse("there is no kernel named \"%s\"", kernel);
-    }
-    if (dtype != 0) {
-        require_dtype(dtype, "the kernel");
-    }
-    const std::shared_ptr<Gpu> gpu = gpu_if_wanted(context);
-    jetsum_timing timing = {};
-    for (const Image *image = begin; gpu && image != end; ++image) {
-        if (image->target == gpu->ptx_target() && serves(*image, kernel) && takes(*image, dtype)) {
-            gpu->compile(*image, "", timing);
-        }
-    }
-    timing.total_ms = timing.compile_ms;
-    context.log->record_extra(timing);
+    return *context->log;
 }
 
 } // namespace
@@ -153,23 +123,34 @@ jetsum_status jetsum_get_device_info(jetsum_context *context, jetsum_device_info
 }
 
 jetsum_status jetsum_warm_up(jetsum_context *context, const char *kernel, int32_t dtype) {
-    return guarded([&] { warm_up(required(context, "context"), kernel, dtype); });
+    return guarded([&] {
+        require_kernel_name(kernel);
+        if (dtype != 0) {
+            require_dtype(dtype, "the kernel");
+        }
+        if (const std::shared_ptr<Gpu> gpu = gpu_if_wanted(required(context, "context"))) {
+            jetsum_timing timing = {};
+            warm_up(*gpu, kernel, dtype, timing);
+            timing.total_ms = timing.compile_ms;
+            context->log->record_extra(timing);
+        }
+    });
 }
 
 jetsum_status jetsum_get_last_timing(jetsum_context *context, jetsum_timing *timing) {
-    return guarded([&] { write_struct(timing, required(context, "context").log->last(), "timing"); });
+    return guarded([&] { write_struct(timing, current_log(context).last(), "timing"); });
 }
 
 jetsum_status jetsum_get_total_timing(jetsum_context *context, jetsum_timing *timing) {
-    return guarded([&] { write_struct(timing, required(context, "context").log->total(), "timing"); });
+    return guarded([&] { write_struct(timing, current_log(context).total(), "timing"); });
 }
 
 jetsum_status jetsum_reset_total_timing(jetsum_context *context) {
-    return guarded([&] { required(context, "context").log->reset_total(); });
+    return guarded([&] { current_log(context).reset_total(); });
 }
 
 const char *jetsum_fallback_reason(jetsum_context *context) {
     thread_local Error reason;
-    reason = context != nullptr ? context->log->fallback_reason() : Error{};
+    reason = context != nullptr ? current_log(context).fallback_reason() : Error{};
     return reason.message;
 }

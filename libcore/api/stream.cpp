@@ -7,16 +7,15 @@ using namespace jetsum;
 
 namespace {
 
-std::unique_ptr<jetsum_stream> sibling_of(const jetsum_context *context) {
-    auto stream = std::make_unique<jetsum_stream>();
-    stream->platform = required(context, "context").platform;
-    stream->backend = context->backend;
-    return stream;
-}
-
-bool wait_for_applications_stream(jetsum_stream &stream, cuda::Result (*cuda::Api::*wait_or_query)(cuda::Stream)) {
+// Says whether the stream is idle.
+bool wait_for_applications_stream(jetsum_stream &stream, bool only_asks) {
     const CurrentContext current(started_gpu(stream)->context());
-    const cuda::Result result = (cuda::api().*wait_or_query)(stream.applications_stream.value_or(nullptr));
+    const cuda::Stream handle = stream.applications_stream.value_or(nullptr);
+    if (!only_asks && stream.gpu_workspace) {
+        stream.gpu_workspace->waiter.wait(handle);
+        return true;
+    }
+    const cuda::Result result = only_asks ? cuda::api().stream_query(handle) : cuda::api().stream_wait(handle);
     if (result != cuda::not_ready) {
         cuda::check(result, "wait for the GPU");
     }
@@ -29,7 +28,7 @@ jetsum_status jetsum_stream_create(jetsum_context *context, jetsum_stream **stre
     return guarded([&] {
         required(stream, "stream") = nullptr;
         auto made = sibling_of(context);
-        made->queue.reset(new CallQueue);
+        made->queue.start(*made);
         *stream = made.release();
     });
 }
@@ -54,7 +53,7 @@ jetsum_status jetsum_stream_poll(jetsum_stream *stream, int32_t *idle) {
         if (required(stream, "stream").queue) {
             *idle = stream->queue->poll() ? 1 : 0;
         } else if (stream->applications_stream) {
-            *idle = wait_for_applications_stream(*stream, &cuda::Api::stream_query) ? 1 : 0;
+            *idle = wait_for_applications_stream(*stream, true) ? 1 : 0;
         }
     });
 }
@@ -64,7 +63,7 @@ jetsum_status jetsum_stream_wait(jetsum_stream *stream) {
         if (required(stream, "stream").queue) {
             stream->queue->wait();
         } else if (stream->applications_stream) {
-            wait_for_applications_stream(*stream, &cuda::Api::stream_wait);
+            wait_for_applications_stream(*stream, false);
         }
     });
 }

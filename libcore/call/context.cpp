@@ -24,6 +24,13 @@ const std::shared_ptr<Gpu> &Platform::gpu(jetsum_timing &timing) {
     return gpu_;
 }
 
+std::unique_ptr<jetsum_context> sibling_of(const jetsum_context *context) {
+    auto sibling = std::make_unique<jetsum_context>();
+    sibling->platform = required(context, "context").platform;
+    sibling->backend = context->backend;
+    return sibling;
+}
+
 const std::shared_ptr<Gpu> &started_gpu(jetsum_context &context) {
     jetsum_timing timing = {};
     const std::shared_ptr<Gpu> &gpu = context.platform->gpu(timing);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "libcore/call/call_queue.hpp"
-#include "libcore/call/gpu_workspace.hpp"
 #include "libcore/choice/chooser.hpp"
 #include "libcore/cpu/thread_pool.hpp"
 #include "libcore/memory/registry.hpp"
@@ -48,16 +47,21 @@ struct jetsum_context {
     jetsum_backend backend = JETSUM_BACKEND_AUTO;
     std::shared_ptr<jetsum::TimingLog> log = std::make_shared<jetsum::TimingLog>();
     std::optional<jetsum::cuda::Stream> applications_stream;
+    std::optional<jetsum::Sizer> sizer;
 
     // Only the thread that runs the calls uses these.
+    jetsum::Batch batch{*this};
     jetsum::Arena<jetsum::HostBlock> host_scratch;
     std::unique_ptr<jetsum::GpuWorkspace, jetsum::DestroyWorkspace> gpu_workspace;
 
     // Last, so that its calls finish before the rest is destroyed.
-    std::unique_ptr<jetsum::CallQueue, jetsum::DestroyQueue> queue;
+    jetsum::QueueOwner queue;
 };
 
 namespace jetsum {
+
+// A new context, with this one's back end, buffers and mirrors.
+std::unique_ptr<jetsum_context> sibling_of(const jetsum_context *context);
 
 // For entry points other than kernels. The first throws if the GPU is not usable; the second gives null if
 // the context's back end can do without.

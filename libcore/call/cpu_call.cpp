@@ -39,7 +39,7 @@ void *CpuCall::packed_bytes(const Array &array) {
         gather_in_parallel(threads(), elements, array.count, copy);
     }
     if (array.is_written()) {
-        write_backs_[write_back_count_++] = {&array, copy};
+        write_backs_.push_back({&array, copy});
     }
     return copy;
 }
@@ -49,8 +49,7 @@ void CpuCall::read(const Array &array, i64 first, i64 count, void *to) const {
 }
 
 void CpuCall::finish() {
-    for (int index = 0; index < write_back_count_; ++index) {
-        const WriteBack &pending = write_backs_[index];
+    for (const WriteBack &pending : write_backs_) {
         scatter_in_parallel(threads(), pending.copy, pending.array->count, pending.array->view());
     }
 }

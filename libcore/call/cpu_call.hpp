@@ -41,6 +41,15 @@ public:
     // Copies elements of an operand to the task's own memory.
     void read(const Array &array, i64 first, i64 count, void *to) const;
 
+    // As on the GPU, so that one template serves both. Here the work is already done.
+    template <typename Action>
+    void on_completion(const Action &action) {
+        action();
+    }
+
+    template <typename Result>
+    void will_write(const Result * /*result*/) {}
+
     // For the framework.
     void finish();
 
@@ -52,8 +61,7 @@ private:
         const void *copy;
     };
 
-    WriteBack write_backs_[Operands::capacity] = {};
-    int write_back_count_ = 0;
+    SmallList<WriteBack> write_backs_;
 };
 
 // gather() and scatter(), shared among the pool's threads.

@@ -1,34 +1,16 @@
-// A GPU call's launches, its scratch memory, and how it ends.
+// A GPU call's launches, its scratch memory and its waits.
 #include "libcore/call/gpu_call.hpp"
 
 #include "kernels/copy/copy.hpp"
 #include "libcore/call/context.hpp"
 
+#include <utility>
+
 namespace jetsum {
 namespace {
 
-// An SM issues 128 or more a cycle, so these take 60 ms at a TK1's lowest clock of 72 MHz. That leaves a
-// factor of 80 to the 5 s watchdog for stalls and for poor estimates.
-constexpr double instructions_per_multiprocessor = 1 << 29;
-
-// Work of some microseconds. A pair of events would add a third to such a call, and mostly time itself.
-bool is_brief(const Work &work, const Operands &operands, const GpuProperties &gpu) {
-    constexpr double most_per_multiprocessor = 1 << 20;
-    const auto takes_long_to_copy = [](const Array *array) { return array->is_plain() && array->bytes() > 4096; };
-    return work.instructions < most_per_multiprocessor * gpu.multiprocessors &&
-           std::none_of(operands.begin(), operands.end(), takes_long_to_copy);
-}
-
-GpuWorkspace &workspace_of(jetsum_context &context, const std::shared_ptr<Gpu> &gpu) {
-    if (!context.gpu_workspace) {
-        Stream own = context.applications_stream ? nullptr : make_stream();
-        context.gpu_workspace.reset(new GpuWorkspace);
-        context.gpu_workspace->gpu = gpu;
-        context.gpu_workspace->stream = context.applications_stream.value_or(own.get());
-        context.gpu_workspace->own_stream = std::move(own);
-    }
-    return *context.gpu_workspace;
-}
+constexpr size_t note_bytes = 4096;
+constexpr double most_rounds_of_brief_work = 16;
 
 jetsum_dtype unsigned_dtype_of_size(u32 size) {
     return size == 1 ? JETSUM_U8 : size == 2 ? JETSUM_U16 : size == 4 ? JETSUM_U32 : JETSUM_U64;
@@ -36,34 +18,17 @@ jetsum_dtype unsigned_dtype_of_size(u32 size) {
 
 } // namespace
 
-void DestroyWorkspace::operator()(GpuWorkspace *workspace) const {
-    const std::shared_ptr<Gpu> gpu = workspace->gpu;
-    const CurrentContext current(gpu->context());
-    if (cuda::is_healthy()) {
-        cuda::api().stream_wait(workspace->stream); // the application's stream may still be using the scratch
-    }
-    delete workspace;
+// An SM issues 128 or more a cycle, so these take 60 ms at a TK1's lowest clock of 72 MHz. That leaves a
+// factor of 80 to the 5 s watchdog for stalls and for poor estimates.
+double instructions_per_launch(const GpuProperties &gpu) {
+    return double(1 << 29) * gpu.multiprocessors;
 }
 
-GpuCall::GpuCall(jetsum_context &context, const std::shared_ptr<Gpu> &gpu, const Operands &operands, const Work &work,
-                 jetsum_timing &timing)
-    : HostCall(context), current_(gpu->context()), workspace_(workspace_of(context, gpu)), operands_(operands),
-      timing_(timing), is_brief_(is_brief(work, operands, gpu->properties())) {
+GpuCall::GpuCall(jetsum_context &context, const Operands &operands, const Work &work, Flight &flight,
+                 jetsum_timing &timing, bool is_brief)
+    : HostCall(context), workspace_(*context.gpu_workspace), operands_(operands), work_(work), flight_(flight),
+      timing_(timing), is_brief_(is_brief) {
     workspace_.scratch.reset();
-    workspace_.mailboxes.reset();
-}
-
-// After a failure, nothing may be left running on memory that the caller is about to get back.
-GpuCall::~GpuCall() {
-    if (busy_ && cuda::is_healthy()) {
-        if (workspace_.upload_stream) {
-            cuda::api().stream_wait(workspace_.upload_stream.get());
-        }
-        cuda::api().stream_wait(workspace_.stream);
-    }
-    workspace_.kernel_timer.discard();
-    workspace_.upload_timer.discard();
-    workspace_.download_timer.discard();
 }
 
 Kernel GpuCall::kernel(const char *module, jetsum_dtype dtype, const char *name) {
@@ -81,12 +46,21 @@ void GpuCall::launch_with(Kernel kernel, LaunchShape shape, const void *argument
                 "launch a kernel");
     ++timing_.launches;
     note_writes();
+    if (!context_.applications_stream) {
+        workspace_.waiter.count_launch(workspace_.stream);
+    }
+}
+
+void GpuCall::note_busy() {
+    if (!std::exchange(flight_.progress.is_busy, true)) {
+        workspace_.waiter.expect(work_.instructions, is_brief_ && work_.rounds <= most_rounds_of_brief_work);
+    }
 }
 
 void GpuCall::begin_work() {
-    busy_ = true;
+    note_busy();
     if (!is_brief_) {
-        workspace_.kernel_timer.open(workspace_.stream);
+        flight_.kernel_timer.open(workspace_.stream);
     } else if (!since_launch_) {
         since_launch_.emplace();
     }
@@ -102,8 +76,7 @@ u32 GpuCall::resident_blocks(Kernel kernel, u32 threads, u32 shared_bytes) const
 }
 
 i64 GpuCall::items_per_launch(double instructions_per_item) const {
-    const double items =
-        instructions_per_multiprocessor * properties().multiprocessors / std::max(instructions_per_item, 1.0);
+    const double items = instructions_per_launch(properties()) / std::max(instructions_per_item, 1.0);
     return std::max<i64>(i64(items), 1);
 }
 
@@ -122,7 +95,7 @@ void GpuCall::zero(void *device, size_t bytes) {
 
 void GpuCall::copy_to_device(void *device, const void *host, size_t bytes) {
     if (bytes > 0) {
-        busy_ = true;
+        note_busy();
         cuda::check(cuda::api().copy_to_device(address_of(device), host, bytes, workspace_.stream), "copy to the GPU");
         note_writes();
     }
@@ -155,21 +128,39 @@ void GpuCall::copy_elements(const View &from, const View &to, i64 count) {
     }
 }
 
+void GpuCall::queue_copy_to_host(void *host, const void *device, size_t bytes) {
+    flight_.kernel_timer.close(workspace_.stream);
+    note_busy();
+    cuda::check(cuda::api().copy_to_host(host, address_of(device), bytes, workspace_.stream), "copy from the GPU");
+}
+
+// The driver would spin in a copy to ordinary memory until the kernels before it had ended.
 void GpuCall::copy_to_host(void *host, const void *device, size_t bytes) {
-    if (bytes > 0) {
-        workspace_.kernel_timer.close(workspace_.stream);
-        busy_ = true;
-        cuda::check(cuda::api().copy_to_host(host, address_of(device), bytes, workspace_.stream), "copy from the GPU");
+    if (bytes > note_bytes) {
+        wait();
+        queue_copy_to_host(host, device, bytes);
+        wait();
+        return;
     }
+    note_ = note_ != nullptr ? note_ : mailbox<u8>(note_bytes).host;
+    queue_copy_to_host(note_, device, bytes);
     wait();
+    std::memcpy(host, note_, bytes);
 }
 
 void GpuCall::wait() {
-    if (busy_) {
-        workspace_.kernel_timer.close(workspace_.stream);
-        cuda::check(cuda::api().stream_wait(workspace_.stream), "wait for the GPU");
-        busy_ = false;
+    if (!work_.is_barrier) {
+        fail(JETSUM_ERROR_INTERNAL, "a task waits for the GPU, but has not declared a barrier");
     }
+    if (flight_.progress.is_busy) {
+        flight_.kernel_timer.close(workspace_.stream);
+        workspace_.waiter.wait(workspace_.stream);
+        flight_.progress.is_busy = false;
+    }
+    stop_clock();
+}
+
+void GpuCall::stop_clock() {
     if (since_launch_) {
         timing_.kernel_ms += since_launch_->elapsed_ms();
         since_launch_.reset();
@@ -177,42 +168,23 @@ void GpuCall::wait() {
 }
 
 void GpuCall::finish() {
-    for (int index = 0; index < write_back_count_; ++index) {
-        write_back(write_backs_[index]);
+    for (const WriteBack &pending : write_backs_) {
+        write_back(pending);
     }
-    const bool all_cuda =
-        std::all_of(operands_.begin(), operands_.end(), [](const Array *array) { return !*array || array->is_cuda; });
-    if (busy_ && all_cuda && context_.applications_stream) {
-        busy_ = false; // the application's stream orders whatever comes next
-        return;
+    write_backs_.clear();
+    // The application's stream orders whatever comes next.
+    const auto is_on_device = [](const Array *array) { return !*array || array->is_cuda; };
+    flight_.progress.is_left_running = context_.applications_stream && flight_.completions.empty() &&
+                                       std::all_of(operands_.begin(), operands_.end(), is_on_device);
+    if (!flight_.progress.is_left_running) {
+        flight_.kernel_timer.close(workspace_.stream);
     }
-    workspace_.kernel_timer.close(workspace_.stream);
     for (const Array *array : operands_) {
-        // Managed memory stays attached while later queued calls need it: each change flushes caches.
-        if (array->storage != nullptr && array->storage->users().count() == 1) {
-            busy_ = array->storage->detach(workspace_.stream) || busy_;
+        if (array->is_plain() && array->is_written() && array->count > 0) {
+            carry_back(*array);
         }
     }
-    wait();
-    timing_.kernel_ms += workspace_.kernel_timer.collect_ms();
-    // Packing by the CPU runs alongside the copies.
-    const double copying_ms = workspace_.upload_timer.collect_ms() + workspace_.download_timer.collect_ms();
-    timing_.transfer_ms += std::max(copying_ms, packing_ms_);
-}
-
-bool GpuCall::can_run_again() const {
-    const bool launched = timing_.launches > 0;
-    for (const Array *array : operands_) {
-        if (array->is_cuda || (launched && array->storage != nullptr && !array->storage->is_safe_on_host())) {
-            return false;
-        }
-        for (const Array *output : operands_) {
-            if (wrote_host_memory_ && array->is_read() && output->is_written() && may_overlap(*array, *output)) {
-                return false;
-            }
-        }
-    }
-    return !committed_;
+    stop_clock();
 }
 
 } // namespace jetsum

@@ -4,7 +4,7 @@
 //   for_each_chunk()  a stretch at a time, in bounded memory: for whatever is passed over once
 //   whole()           all at once, with its own strides
 //   packed()          all at once, as a plain C array
-// Outputs find their way back by the end of the call.
+// Outputs find their way back by the time the call completes.
 #pragma once
 
 #include "libcore/base/timing.hpp"
@@ -21,7 +21,7 @@ struct LaunchShape {
     u32 shared_bytes = 0; // dynamic
 };
 
-// Pinned memory that kernels write and the host reads after wait(). Old boards do not cache it: read it once.
+// Pinned memory that kernels write and the host reads on completion. Old boards do not cache it: read it once.
 template <typename T>
 struct Mailbox {
     T *host;
@@ -49,17 +49,23 @@ struct Chunk {
     u32 count;
     // Each run starts at item `first`. An input's halo, as far as the array has one, is at negative indices
     // and past the count: reach it with advanced().
-    View arrays[Operands::capacity];
+    SmallList<View> arrays;
 };
 
 // Whether kernels pass over an array once, or come back to it. The latter is kept out of uncached memory.
 enum class Reuse { once, often };
 
+// How many instructions one launch may take and still end far inside the watchdog, at the lowest clock.
+double instructions_per_launch(const GpuProperties &gpu);
+
+// What a batch would have to copy of the operands in the caller's memory, up and down, given what it has already.
+u64 bytes_to_carry(const Operands &operands, const Gpu &gpu, const PlainArrays *carried);
+
 class GpuCall : public HostCall {
 public:
-    GpuCall(jetsum_context &context, const std::shared_ptr<Gpu> &gpu, const Operands &operands, const Work &work,
-            jetsum_timing &timing);
-    ~GpuCall();
+    // The GPU's context is current. A brief call is timed by the host's clock.
+    GpuCall(jetsum_context &context, const Operands &operands, const Work &work, Flight &flight, jetsum_timing &timing,
+            bool is_brief);
 
     GpuCall(const GpuCall &) = delete;
     GpuCall &operator=(const GpuCall &) = delete;
@@ -81,7 +87,7 @@ public:
     // How many blocks the whole GPU holds at once.
     u32 resident_blocks(Kernel kernel, u32 threads, u32 shared_bytes = 0) const;
 
-    // How many items one launch may take and still end far inside the watchdog, at the lowest clock.
+    // How many items make instructions_per_launch().
     i64 items_per_launch(double instructions_per_item) const;
 
     // Operands
@@ -96,10 +102,13 @@ public:
         return reinterpret_cast<T *>(place(array, reuse, true).data);
     }
 
-    // Copies a few elements of an input to the task's own memory, and may wait.
-    void read(const Array &array, i64 first, i64 count, void *to);
+    // Where kernels are to write an output, once. A few results for the caller's memory go there without a copy.
+    View destination(const Array &output);
 
-    // The task's own device memory: aligned to 256 bytes, and valid until the call ends
+    // Where the host will find a few elements of an input on completion.
+    View fetch(const Array &array, i64 first, i64 count);
+
+    // The task's own device memory: aligned to 256 bytes, and valid until its last launch ends
 
     template <typename T>
     T *scratch(u64 count) {
@@ -121,6 +130,7 @@ public:
         return memory;
     }
 
+    // Valid until the call completes.
     template <typename T>
     Mailbox<T> mailbox(u64 count) {
         const auto piece = workspace_.mailboxes.take(checked_bytes(count, sizeof(T)));
@@ -131,19 +141,50 @@ public:
     void zero(void *device, size_t bytes);
     void copy_to_device(void *device, const void *host, size_t bytes);
     void copy_on_device(const View &from, const View &to, i64 count);
-    void copy_to_host(void *host, const void *device, size_t bytes); // waits
 
-    // Waits for all that is queued.
+    // Queues a copy to a mailbox.
+    template <typename T>
+    const T *mail(const T *device, u64 count = 1) {
+        T *host = mailbox<T>(count).host;
+        queue_copy_to_host(host, device, size_t(count) * sizeof(T));
+        return host;
+    }
+
+    // Results on the host
+
+    // Runs `action` once the GPU is done with the call, after the completions of earlier calls. It may read mailboxes
+    // and the task, but not the call or its scratch. Only a barrier's may throw.
+    template <typename Action>
+    void on_completion(const Action &action) {
+        flight_.completions.emplace_back(action);
+    }
+
+    // For the caller's memory that a completion writes, which a later call may be reading as an array. May be null.
+    template <typename Result>
+    void will_write(Result *result) {
+        if (result != nullptr) {
+            workspace_.plain.note_result({reinterpret_cast<u8 *>(result), reinterpret_cast<u8 *>(result + 1)});
+        }
+    }
+
+    // Tells one batch from another, for an object whose calls must know whether its earlier ones are still to complete.
+    u64 batch() const { return workspace_.batch; }
+
+    // Only for a barrier: these wait for all that is queued
+
     void wait();
+    void copy_to_host(void *host, const void *device, size_t bytes);
+    void read(const Array &array, i64 first, i64 count, void *to);
 
     // From here on the task has had effects of its own, such as a callback, and cannot be run again.
-    void commit() { committed_ = true; }
+    void commit() { flight_.progress.is_committed = true; }
 
     // For the framework
 
+    // Brings the operands in the caller's memory into the batch's keeping, in place of staging them.
+    void carry_plain_arrays();
+    // Sends the outputs on their way back.
     void finish();
-    // After a failure: whether running the task again, on the CPU, would give the right result.
-    bool can_run_again() const;
 
 private:
     friend class Staging;
@@ -157,34 +198,40 @@ private:
 
     void launch_with(Kernel kernel, LaunchShape shape, const void *arguments);
     void *take_scratch(size_t bytes);
+    void note_busy();
     void begin_work();
     void queue_copy(const View &from, const View &to, i64 count);    // of packed runs
     void copy_elements(const View &from, const View &to, i64 count); // by a kernel
 
+    void queue_copy_to_host(void *host, const void *device, size_t bytes);
+
     // The operand at its device address, unless it has to be staged.
     std::optional<Array> reach(const Array &array);
-    u8 *register_in_place(const Array &array);
-    u8 *&device_side_of(const Storage &storage);
+    u8 *device_side_of(Storage &storage);
+    bool register_in_place(const Array &array);
+    void carry(const Array &array);
+    void carry_back(const Array &array);
     Array place(const Array &array, Reuse reuse, bool must_be_packed);
     void write_back(const WriteBack &pending);
     void note_writes();
+    void stop_clock();
 
-    CurrentContext current_;
+    struct DeviceSide {
+        const Storage *storage;
+        u8 *address;
+    };
+
     GpuWorkspace &workspace_;
-    Operands operands_;
+    const Operands &operands_;
+    const Work &work_;
+    Flight &flight_;
     jetsum_timing &timing_;
-    Registration registrations_[Operands::capacity];
-    int registration_count_ = 0;
-    WriteBack write_backs_[Operands::capacity];
-    int write_back_count_ = 0;
-    u8 *device_sides_[Operands::capacity] = {}; // of each storage that is ready, by its first operand
-    bool is_brief_;                             // and so timed by the host's clock
+    const bool is_brief_;
+    SmallList<WriteBack> write_backs_;
+    SmallList<DeviceSide> device_sides_; // of each storage that is ready
     std::optional<Stopwatch> since_launch_;
-    bool busy_ = false; // something is queued that has not been waited for
-    bool committed_ = false;
-    bool wrote_host_memory_ = false;
+    u8 *note_ = nullptr;           // a mailbox for copy_to_host()
     bool writes_in_place_ = false; // kernels write the caller's memory directly
-    double packing_ms_ = 0;
 };
 
 } // namespace jetsum

@@ -5,18 +5,10 @@
 #include "libcore/call/context.hpp"
 #include "libcore/call/staging.hpp"
 
-#include <cstring>
-
 namespace jetsum {
 namespace {
 
-// Below this, copying is quicker than pinning pages and letting them go.
-constexpr u64 smallest_registration = 256 << 10;
-
-Array moved_to(Array array, u8 *data) {
-    array.data = data;
-    return array;
-}
+constexpr u64 most_bytes_by_mailbox = 8 << 10; // which is quicker than staging
 
 } // namespace
 
@@ -25,63 +17,51 @@ std::optional<Array> GpuCall::reach(const Array &array) {
         return array;
     }
     if (array.storage == nullptr) {
-        u8 *device = register_in_place(array);
-        writes_in_place_ = writes_in_place_ || (device != nullptr && array.is_written());
-        return device != nullptr ? std::optional<Array>(moved_to(array, device)) : std::nullopt;
+        if (!workspace_.plain.find(array) && !register_in_place(array)) {
+            return std::nullopt;
+        }
+        writes_in_place_ = writes_in_place_ || (array.is_written() && workspace_.plain.is_registered(array));
+        return workspace_.plain.find(array);
     }
     Storage &storage = *array.storage;
-    u8 *&device = device_side_of(storage);
-    if (device == nullptr) {
-        busy_ = true;
-        device =
-            storage.prepare_for_gpu(workspace_.gpu, workspace_.stream, needs_contents(operands_, storage), timing_);
-    }
+    u8 *device = device_side_of(storage);
     writes_in_place_ = writes_in_place_ || (storage.is_mapped() && array.is_written());
-    return moved_to(array, device + (array.data - storage.extent().begin));
+    return array.moved_to(device + (array.data - storage.extent().begin));
 }
 
-u8 *&GpuCall::device_side_of(const Storage &storage) {
-    int index = 0;
-    while (operands_[index].storage != &storage) {
-        ++index;
+u8 *GpuCall::device_side_of(Storage &storage) {
+    for (const DeviceSide &side : device_sides_) {
+        if (side.storage == &storage) {
+            return side.address;
+        }
     }
-    return device_sides_[index];
+    note_busy();
+    u8 *address = storage.prepare_for_gpu(workspace_.gpu, {workspace_.stream, workspace_.serial},
+                                          needs_contents(operands_, storage), flight_.upload_timer, timing_);
+    device_sides_.push_back({&storage, address});
+    return address;
 }
 
 // Whatever has been queued may have written any output that the task has asked for.
 void GpuCall::note_writes() {
-    wrote_host_memory_ = wrote_host_memory_ || writes_in_place_;
-    for (const Array *array : operands_) {
-        if (array->is_written() && array->storage != nullptr && device_side_of(*array->storage) != nullptr) {
-            array->storage->written_by_gpu();
+    flight_.progress.wrote_host_memory = flight_.progress.wrote_host_memory || writes_in_place_;
+    for (const DeviceSide &side : device_sides_) {
+        for (const Array *array : operands_) {
+            if (array->is_written() && array->storage == side.storage) {
+                array->storage->written_by_gpu();
+            }
         }
     }
 }
 
-u8 *GpuCall::register_in_place(const Array &array) {
-    const Extent extent = array.extent();
-    for (int index = 0; index < registration_count_; ++index) {
-        if (registrations_[index].covers(extent.begin, extent.end)) {
-            return registrations_[index].device(array.data);
-        }
+View GpuCall::destination(const Array &output) {
+    if (!output.is_plain() || output.bytes() > most_bytes_by_mailbox || workspace_.plain.find(output)) {
+        return whole(output).view();
     }
-    // A sparse view would pin far more than it uses.
-    const bool worthwhile = array.bytes() >= smallest_registration && extent.size() / 4 <= array.bytes();
-    if (!gpu().policy().registers_in_place || !worthwhile) {
-        return nullptr;
-    }
-    // A page is registered only once. A mirror that lost one to its neighbour would be copied from then on.
-    for (const Array *operand : operands_) {
-        if (operand->storage != nullptr) {
-            operand->storage->ensure_device_side(workspace_.gpu);
-        }
-    }
-    Registration registration(extent.begin, extent.size());
-    if (!registration) {
-        return nullptr;
-    }
-    registrations_[registration_count_] = std::move(registration);
-    return registrations_[registration_count_++].device(array.data);
+    const Mailbox<u8> box = mailbox<u8>(output.bytes());
+    workspace_.plain.note_result(output.extent());
+    on_completion([to = output.view(), count = output.count, box] { scatter(box.host, count, to); });
+    return packed_view(box.device, output.element_size(), output.count);
 }
 
 Array GpuCall::whole(const Array &array, Reuse reuse) {
@@ -90,8 +70,11 @@ Array GpuCall::whole(const Array &array, Reuse reuse) {
 
 Array GpuCall::place(const Array &array, Reuse reuse, bool must_be_packed) {
     const bool avoids_mapped = reuse == Reuse::often && gpu().policy().copies_for_reuse;
-    const std::optional<Array> reached = array.is_plain() && avoids_mapped ? std::nullopt : reach(array);
-    const bool uncached = avoids_mapped && array.storage != nullptr && array.storage->is_mapped();
+    const bool is_staged = array.is_plain() && avoids_mapped && !workspace_.plain.find(array);
+    const std::optional<Array> reached = is_staged ? std::nullopt : reach(array);
+    const bool is_mapped = array.storage != nullptr ? array.storage->is_mapped()
+                                                    : array.is_plain() && workspace_.plain.is_registered(array);
+    const bool uncached = avoids_mapped && is_mapped;
     if (reached && !uncached && (!must_be_packed || reached->view().packed != 0)) {
         return *reached;
     }
@@ -103,7 +86,7 @@ Array GpuCall::place(const Array &array, Reuse reuse, bool must_be_packed) {
         Staging(*this).upload(array, copy.data);
     }
     if (array.is_written()) {
-        write_backs_[write_back_count_++] = {copy, reached.value_or(array), reached.has_value(), uncached};
+        write_backs_.push_back({copy, reached.value_or(array), reached.has_value(), uncached});
     }
     return copy;
 }
@@ -117,17 +100,20 @@ void GpuCall::write_back(const WriteBack &pending) {
     }
 }
 
-void GpuCall::read(const Array &array, i64 first, i64 count, void *to) {
-    if (array.is_plain()) {
-        gather(advanced(array.view(), first), count, to);
-    } else if (count > 0) {
-        const size_t bytes = size_t(count) * array.element_size();
-        const Mailbox<u8> copy = mailbox<u8>(bytes);
-        copy_elements(advanced(reach(array).value_or(array).view(), first),
-                      packed_view(copy.device, array.element_size(), count), count);
-        wait();
-        std::memcpy(to, copy.host, bytes);
+View GpuCall::fetch(const Array &array, i64 first, i64 count) {
+    if (array.is_plain() || count == 0) {
+        return advanced(array.view(), first);
     }
+    const Mailbox<u8> copy = mailbox<u8>(u64(count) * array.element_size());
+    copy_elements(advanced(reach(array).value_or(array).view(), first),
+                  packed_view(copy.device, array.element_size(), count), count);
+    return packed_view(copy.host, array.element_size(), count);
+}
+
+void GpuCall::read(const Array &array, i64 first, i64 count, void *to) {
+    const View fetched = fetch(array, first, count);
+    wait();
+    gather(fetched, count, to);
 }
 
 void GpuCall::for_each_chunk(const Operands &arrays, const ChunkPlan &plan,
@@ -137,19 +123,18 @@ void GpuCall::for_each_chunk(const Operands &arrays, const ChunkPlan &plan,
         return;
     }
     Staging staging(*this);
-    View reached[Operands::capacity] = {};
-    i64 per_item[Operands::capacity] = {};
+    SmallList<View> reached;
+    SmallList<i64> per_item;
     i64 length = std::min(plan.max_items, items_per_launch(plan.instructions_per_item));
-    for (int index = 0; index < arrays.size(); ++index) {
-        const Array &array = arrays[index];
-        per_item[index] = array.count / plan.items;
-        if (per_item[index] == 0) {
-            continue;
+    for (size_t index = 0; index < arrays.size(); ++index) {
+        const Array &array = *arrays[index];
+        per_item.push_back(array.count / plan.items);
+        const std::optional<Array> device = per_item[index] > 0 ? reach(array) : std::nullopt;
+        reached.push_back(device ? device->view() : View{});
+        if (per_item[index] > 0) {
+            length = std::min(length, (i64(1) << 30) / per_item[index]);
         }
-        length = std::min(length, (i64(1) << 30) / per_item[index]);
-        if (const std::optional<Array> device = reach(array)) {
-            reached[index] = device->view();
-        } else {
+        if (per_item[index] > 0 && !device) {
             staging.add(index, array, per_item[index]);
         }
     }
@@ -158,8 +143,8 @@ void GpuCall::for_each_chunk(const Operands &arrays, const ChunkPlan &plan,
 
     for (i64 first = plan.begin; first < end; first += length) {
         Chunk chunk = {first, u32(std::min(length, end - first)), {}};
-        for (int index = 0; index < arrays.size(); ++index) {
-            chunk.arrays[index] = advanced(reached[index], first * per_item[index]);
+        for (size_t index = 0; index < arrays.size(); ++index) {
+            chunk.arrays.push_back(advanced(reached[index], first * per_item[index]));
         }
         staging.run(chunk, plan, launch_on);
     }

@@ -2,6 +2,8 @@
 
 #include "libcore/call/context.hpp"
 
+#include <utility>
+
 namespace jetsum {
 namespace {
 
@@ -17,31 +19,40 @@ size_t power_of_two_above(size_t bytes) {
 
 } // namespace
 
-void Staging::add(int index, const Array &array, i64 elements_per_item) {
-    staged_[staged_count_++] = {index, array, elements_per_item};
+// A slot has a pinned half, a half on the device and perhaps a landing.
+u64 Staging::most_bytes(u64 staged_bytes, u64 slot_bytes) {
+    const u64 slots = smaller<u64>(staging_slots, staged_bytes);
+    return 3 * slots *
+           (staged_bytes >= slot_bytes ? slot_bytes
+                                       : smaller<u64>(power_of_two_above(size_t(staged_bytes) + 4096), slot_bytes));
+}
+
+void Staging::add(size_t index, const Array &array, i64 elements_per_item) {
+    staged_.push_back({index, array, elements_per_item, {}});
+    flight_.progress.has_staged = true;
 }
 
 i64 Staging::items_that_fit(i64 halo) const {
     i64 bytes_per_item = 0;
-    for (int index = 0; index < staged_count_; ++index) {
-        bytes_per_item += staged_[index].elements_per_item * staged_[index].array.element_size();
+    for (const Staged &staged : staged_) {
+        bytes_per_item += staged.elements_per_item * staged.array.element_size();
     }
-    const i64 room = i64(call_.context_.platform->staging_bytes() - 2 * piece_alignment * size_t(staged_count_));
+    const i64 room = i64(call_.context_.platform->staging_bytes()) - i64(2 * piece_alignment * staged_.size());
     return bytes_per_item == 0 ? INT64_MAX : room / bytes_per_item - 2 * halo;
 }
 
 // Returns the bytes that it takes. Each array's first item, not its halo, lands on the alignment.
-size_t Staging::lay_out(i64 first, i64 count, const ChunkPlan &plan, Piece *pieces) const {
+size_t Staging::lay_out(i64 first, i64 count, const ChunkPlan &plan, int slot_index) {
     size_t used = 0;
-    for (int index = 0; index < staged_count_; ++index) {
-        const Staged &staged = staged_[index];
+    for (Staged &staged : staged_) {
         const i64 halo = staged.array.is_written() ? 0 : plan.halo;
         const i64 begin = std::max<i64>(first - halo, 0) * staged.elements_per_item;
         const i64 end = std::min(first + count + halo, plan.items) * staged.elements_per_item;
         const size_t size = staged.array.element_size();
         const size_t lead = checked_bytes(u64(first * staged.elements_per_item - begin), size);
-        pieces[index] = {begin, end - begin, round_up(used + lead, piece_alignment) - lead};
-        used = pieces[index].offset + checked_bytes(u64(end - begin), size);
+        Piece &piece = staged.pieces[slot_index];
+        piece = {begin, end - begin, round_up(used + lead, piece_alignment) - lead};
+        used = piece.offset + checked_bytes(u64(end - begin), size);
     }
     return used;
 }
@@ -52,8 +63,8 @@ void Staging::provide(StagingSlot &slot, size_t bytes) {
         const size_t size =
             std::max(bytes, std::min(power_of_two_above(bytes), call_.context_.platform->staging_bytes()));
         slot = {};
-        slot = {PinnedBlock(size), DeviceBlock(size), make_event(cuda::event_disable_timing),
-                make_event(cuda::event_disable_timing)};
+        slot = {
+            PinnedBlock(size), DeviceBlock(size), {}, make_event(cuda::event_disable_timing), make_sleeping_event()};
     }
     if (!workspace_.upload_stream) {
         workspace_.upload_stream = make_stream();
@@ -61,7 +72,7 @@ void Staging::provide(StagingSlot &slot, size_t bytes) {
 }
 
 void Staging::run(Chunk &chunk, const ChunkPlan &plan, FunctionRef<void(const Chunk &)> launch_on) {
-    if (staged_count_ == 0) {
+    if (staged_.size() == 0) {
         launch_on(chunk);
         return;
     }
@@ -70,87 +81,96 @@ void Staging::run(Chunk &chunk, const ChunkPlan &plan, FunctionRef<void(const Ch
     retire(slot_index);
 
     StagingSlot &slot = workspace_.slots[slot_index];
-    Piece *pieces = in_flight_[slot_index].pieces;
-    provide(slot, lay_out(chunk.first, chunk.count, plan, pieces));
-    for (int index = 0; index < staged_count_; ++index) {
-        const Staged &staged = staged_[index];
-        const Piece &piece = pieces[index];
+    provide(slot, lay_out(chunk.first, chunk.count, plan, slot_index));
+    for (const Staged &staged : staged_) {
+        const Piece &piece = staged.pieces[slot_index];
         const View held = packed_view(slot.device.device() + piece.offset, staged.array.element_size(), piece.count);
         chunk.arrays[staged.index] = advanced(held, chunk.first * staged.elements_per_item - piece.first);
+        if (lands_in_managed(staged, slot_index) && slot.landing.size() == 0) {
+            slot.landing = ManagedLanding(slot.device.size());
+        }
     }
-    workspace_.kernel_timer.close(workspace_.stream);
-    send_inputs(slot, pieces);
+    flight_.kernel_timer.close(workspace_.stream);
+    send_inputs(slot_index);
     launch_on(chunk);
-    workspace_.kernel_timer.close(workspace_.stream);
-    fetch_outputs(slot, pieces);
-    in_flight_[slot_index].active = true;
+    flight_.kernel_timer.close(workspace_.stream);
+    fetch_outputs(slot_index);
+    is_in_flight_[slot_index] = true;
 }
 
-void Staging::send_inputs(StagingSlot &slot, const Piece *pieces) {
+void Staging::send_inputs(int slot_index) {
     const cuda::Api &api = cuda::api();
+    const StagingSlot &slot = workspace_.slots[slot_index];
     cuda::Stream stream = workspace_.upload_stream.get();
-    call_.busy_ = true;
-    for (int index = 0; index < staged_count_; ++index) {
-        const Array &array = staged_[index].array;
+    call_.note_busy();
+    for (const Staged &staged : staged_) {
+        const Array &array = staged.array;
         if (!array.is_read()) {
             continue;
         }
-        const Piece &piece = pieces[index];
+        const Piece &piece = staged.pieces[slot_index];
         const size_t bytes = size_t(piece.count) * array.element_size();
         u8 *pinned = slot.pinned.host() + piece.offset;
         const Stopwatch stopwatch;
         gather_in_parallel(call_.threads(), advanced(array.view(), piece.first), piece.count, pinned);
-        call_.packing_ms_ += stopwatch.elapsed_ms();
+        flight_.progress.packing_ms += stopwatch.elapsed_ms();
 
-        workspace_.upload_timer.open(stream);
+        flight_.upload_timer.open(stream);
         cuda::check(api.copy_to_device(address_of(slot.device.device() + piece.offset), pinned, bytes, stream),
                     "copy to the GPU");
-        workspace_.upload_timer.close(stream);
+        flight_.upload_timer.close(stream);
         call_.timing_.bytes_to_device += bytes;
     }
     cuda::check(api.event_record(slot.uploaded.get(), stream), "record an event");
     cuda::check(api.stream_wait_event(workspace_.stream, slot.uploaded.get(), 0), "order two streams");
 }
 
-void Staging::fetch_outputs(StagingSlot &slot, const Piece *pieces) {
+bool Staging::lands_in_managed(const Staged &staged, int slot_index) const {
+    const size_t bytes = size_t(staged.pieces[slot_index].count) * staged.array.element_size();
+    return staged.array.is_written() && lands_in_managed_memory(call_.gpu(), workspace_.stream, bytes);
+}
+
+void Staging::fetch_outputs(int slot_index) {
     const cuda::Api &api = cuda::api();
-    call_.busy_ = true;
-    for (int index = 0; index < staged_count_; ++index) {
-        const Array &array = staged_[index].array;
-        if (!array.is_written()) {
+    const StagingSlot &slot = workspace_.slots[slot_index];
+    call_.note_busy();
+    for (const Staged &staged : staged_) {
+        if (!staged.array.is_written()) {
             continue;
         }
-        const size_t offset = pieces[index].offset;
-        const size_t bytes = size_t(pieces[index].count) * array.element_size();
-        workspace_.download_timer.open(workspace_.stream);
-        cuda::check(api.copy_to_host(slot.pinned.host() + offset, address_of(slot.device.device() + offset), bytes,
-                                     workspace_.stream),
-                    "copy from the GPU");
+        const size_t offset = staged.pieces[slot_index].offset;
+        const size_t bytes = size_t(staged.pieces[slot_index].count) * staged.array.element_size();
+        const u8 *device = slot.device.device() + offset;
+        flight_.download_timer.open(workspace_.stream);
+        if (lands_in_managed(staged, slot_index)) {
+            slot.landing.receive(offset, device, bytes, workspace_.stream);
+        } else {
+            cuda::check(api.copy_to_host(slot.pinned.host() + offset, address_of(device), bytes, workspace_.stream),
+                        "copy from the GPU");
+        }
         call_.timing_.bytes_from_device += bytes;
     }
-    workspace_.download_timer.close(workspace_.stream);
+    flight_.download_timer.close(workspace_.stream);
     cuda::check(api.event_record(slot.finished.get(), workspace_.stream), "record an event");
 }
 
 void Staging::retire(int slot_index) {
-    InFlight &in_flight = in_flight_[slot_index];
-    if (!in_flight.active) {
+    if (!std::exchange(is_in_flight_[slot_index], false)) {
         return;
     }
     const StagingSlot &slot = workspace_.slots[slot_index];
-    cuda::check(cuda::api().event_wait(slot.finished.get()), "wait for the GPU");
-    in_flight.active = false;
+    workspace_.waiter.wait(slot.finished.get());
     const Stopwatch stopwatch;
-    for (int index = 0; index < staged_count_; ++index) {
-        const Array &array = staged_[index].array;
-        const Piece &piece = in_flight.pieces[index];
-        if (array.is_written()) {
-            call_.wrote_host_memory_ = true;
-            scatter_in_parallel(call_.threads(), slot.pinned.host() + piece.offset, piece.count,
-                                advanced(array.view(), piece.first));
+    for (const Staged &staged : staged_) {
+        const Piece &piece = staged.pieces[slot_index];
+        if (staged.array.is_written()) {
+            const u8 *landed = lands_in_managed(staged, slot_index) ? slot.landing.host() : slot.pinned.host();
+            flight_.progress.wrote_host_memory = true;
+            scatter_in_parallel(call_.threads(), landed + piece.offset, piece.count,
+                                advanced(staged.array.view(), piece.first));
         }
     }
-    call_.packing_ms_ += stopwatch.elapsed_ms();
+    flight_.progress.packing_ms += stopwatch.elapsed_ms();
 }
 
 void Staging::drain() {
@@ -177,7 +197,7 @@ void Staging::transfer(Array array, jetsum_access direction, FunctionRef<void(co
     const ChunkPlan plan = {array.count, 0};
     const i64 length = std::min(items_that_fit(0), plan.max_items);
     for (i64 first = 0; first < array.count; first += length) {
-        Chunk chunk = {first, u32(std::min(length, array.count - first)), {}};
+        Chunk chunk = {first, u32(std::min(length, array.count - first)), {View{}}};
         run(chunk, plan, copy);
     }
     drain();

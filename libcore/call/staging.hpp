@@ -10,10 +10,13 @@ namespace jetsum {
 
 class Staging {
 public:
-    explicit Staging(GpuCall &call) : call_(call), workspace_(call.workspace_) {}
+    explicit Staging(GpuCall &call) : call_(call), workspace_(call.workspace_), flight_(call.flight_) {}
+
+    // The most memory that staging so many bytes takes.
+    static u64 most_bytes(u64 staged_bytes, u64 slot_bytes);
 
     // Stages the array that is Chunk::arrays[index].
-    void add(int index, const Array &array, i64 elements_per_item);
+    void add(size_t index, const Array &array, i64 elements_per_item);
     i64 items_that_fit(i64 halo) const;
 
     // Fills in the chunk's staged arrays and launches on it.
@@ -26,12 +29,6 @@ public:
     void download(const u8 *device, const Array &array);
 
 private:
-    struct Staged {
-        int index;
-        Array array;
-        i64 elements_per_item;
-    };
-
     // The elements of one array that a slot holds, and where.
     struct Piece {
         i64 first;
@@ -39,23 +36,26 @@ private:
         size_t offset;
     };
 
-    struct InFlight {
-        Piece pieces[Operands::capacity];
-        bool active;
+    struct Staged {
+        size_t index;
+        Array array;
+        i64 elements_per_item;
+        Piece pieces[staging_slots];
     };
 
-    size_t lay_out(i64 first, i64 count, const ChunkPlan &plan, Piece *pieces) const;
+    size_t lay_out(i64 first, i64 count, const ChunkPlan &plan, int slot_index);
     void provide(StagingSlot &slot, size_t bytes);
-    void send_inputs(StagingSlot &slot, const Piece *pieces);
-    void fetch_outputs(StagingSlot &slot, const Piece *pieces);
+    void send_inputs(int slot_index);
+    bool lands_in_managed(const Staged &staged, int slot_index) const;
+    void fetch_outputs(int slot_index);
     void retire(int slot_index);
     void transfer(Array array, jetsum_access direction, FunctionRef<void(const Chunk &)> copy);
 
     GpuCall &call_;
     GpuWorkspace &workspace_;
-    Staged staged_[Operands::capacity];
-    int staged_count_ = 0;
-    InFlight in_flight_[staging_slots] = {};
+    Flight &flight_;
+    SmallList<Staged> staged_;
+    bool is_in_flight_[staging_slots] = {};
     int next_slot_ = 0;
 };
 

@@ -28,7 +28,9 @@ Traffic traffic_of(const Operands &operands, const Gpu *gpu) {
         const bool is_needed = needs_contents(operands, *storage);
         const bool is_written = std::any_of(
             &array, operands.end(), [&](const Array *other) { return shares_storage(other) && other->is_written(); });
-        if (storage->is_only_on_device()) {
+        if (storage->is_managed()) {
+            add_move(storage->is_attached() ? traffic.to_detach : traffic.to_attach, *storage);
+        } else if (storage->is_only_on_device()) {
             if (is_needed) {
                 add_move(traffic.for_cpu, *storage);
             }

@@ -1,21 +1,28 @@
 #include "libcore/choice/cost_model.hpp"
 
+#include "libcore/gpu/managed_landing.hpp"
+
 namespace jetsum {
 namespace {
 
-// For work that has no calibration. These are round figures from the TX2's data sheet, not measurements, and they lean
-// towards the CPU: a wrong choice of it costs little, and starts no driver.
+// For work that has no calibration. The rates of instructions are round figures from the TX2's data sheet. The rest are
+// from users' reports on a Nano. They lean towards the CPU: a wrong choice of it costs little, and starts no driver.
 constexpr double cpu_instructions_per_ms = 1.6e7;
 constexpr double multiprocessor_instructions_per_ms = 6.4e7;
-constexpr double gpu_latency_ms = 0.1; // a launch or a copy, and the wait for it
+constexpr double gpu_latency_ms = 0.1;       // a launch or a copy, and the wait for it
+constexpr double old_boards_launch_ms = 0.1; // before Xavier, a launch alone takes 0.06 to 0.15
 constexpr double staged_bytes_per_ms = 2e6;
+constexpr double uncached_bytes_per_ms = 1.4e6; // as the CPU writes pinned memory there
 constexpr double pinned_bytes_per_ms = 2e7;
+// A change of attachment maintains the caches over a whole buffer. No figure is published: this is a pass at the speed
+// at which a Nano's kernels read managed memory.
+constexpr double attached_bytes_per_ms = 1.87e7;
 constexpr double tegra_f64_slowdown = 32;
 
 class Estimate {
 public:
     Estimate(const Work &work, const Calibration &calibration, const Gpu *gpu)
-        : work_(work), curves_(calibration.find(work.kind, work.dtype)), gpu_(gpu),
+        : work_(work), curves_(calibration.find(work.kind(), work.dtype)), gpu_(gpu),
           // A measurement of one side says little beside a guess at the other.
           is_calibrated_(curves_.cpu != nullptr && curves_.gpu != nullptr) {}
 
@@ -29,7 +36,8 @@ public:
             return measured_ms(*curves_.gpu);
         }
         // Launches are queued one behind another, and only the last is waited for.
-        const double launches_ms = gpu_latency_ms * (1 + (work_.rounds - 1) / 4);
+        const double launches_ms = is_old_board() ? gpu_latency_ms + old_boards_launch_ms * work_.rounds
+                                                  : gpu_latency_ms * (1 + (work_.rounds - 1) / 4);
         if (gpu_ == nullptr) {
             return launches_ms;
         }
@@ -46,13 +54,22 @@ public:
         if (curves_.copy != nullptr) {
             return curves_.copy->ms_at(bytes);
         }
-        return bytes /
-               (gpu_ == nullptr || gpu_->policy().registers_in_place ? pinned_bytes_per_ms : staged_bytes_per_ms);
+        if (gpu_ == nullptr || gpu_->policy().registers_in_place) {
+            return bytes / pinned_bytes_per_ms;
+        }
+        return bytes / (is_old_board() ? uncached_bytes_per_ms : staged_bytes_per_ms);
     }
 
     double fetch_ms(double bytes) const { return bytes == 0 ? 0 : gpu_latency_ms + copy_ms(bytes); }
 
+    // No calibration measures this, and a guess says little beside one.
+    double attach_ms(const Traffic::Move &move) const {
+        return move.bytes == 0 || is_calibrated_ ? 0
+                                                 : move.share * (gpu_latency_ms + move.bytes / attached_bytes_per_ms);
+    }
+
 private:
+    bool is_old_board() const { return gpu_ != nullptr && precedes_xavier(gpu_->properties()); }
     bool is_f64() const { return work_.dtype == JETSUM_F64; }
     double measured_ms(const Curve &curve) const { return work_.rounds * curve.ms_at(work_.instructions_per_round()); }
 
@@ -69,7 +86,7 @@ bool gains_from_gpu(const Work &work, const Traffic &traffic, const Calibration 
     const double on_cpu = estimate.cpu_ms() + traffic.for_cpu.share * estimate.fetch_ms(traffic.for_cpu.bytes);
     const double on_gpu = estimate.gpu_ms() + estimate.copy_ms(traffic.plain_bytes) +
                           traffic.for_gpu.share * estimate.copy_ms(traffic.for_gpu.bytes);
-    return on_gpu < on_cpu;
+    return on_gpu + estimate.attach_ms(traffic.to_attach) < on_cpu + estimate.attach_ms(traffic.to_detach);
 }
 
 } // namespace jetsum

@@ -29,7 +29,7 @@ void Recorder::note(const Work &work, const Traffic &traffic, const jetsum_timin
     const bool is_staged = on_gpu && traffic.plain_bytes > std::max(traffic.all_bytes / 2, most_bytes_of_a_result);
     const Cost cost = is_staged ? Cost::copy : on_gpu ? Cost::gpu : Cost::cpu;
     const double size = std::floor(is_staged ? traffic.plain_bytes : work.instructions_per_round());
-    std::vector<Sample> &samples = samples_[Name(cost, work.kind, work.dtype)][int(4 * std::log2(size))];
+    std::vector<Sample> &samples = samples_[Name(cost, work.kind(), work.dtype)][int(4 * std::log2(size))];
     if (samples.size() == samples_kept) {
         samples.erase(samples.begin());
     }

@@ -3,10 +3,20 @@
 
 #include "kernels/axpy/axpy.hpp"
 #include "libcore/call/gpu_call.hpp"
+#include "libcore/table/trial.hpp"
 
 using namespace jetsum;
 
 namespace {
+
+Trial::Call prepare_axpy(Trial &trial) {
+    const jetsum_array x = trial.random(trial.dtype, {trial.count}, -1, 1);
+    const jetsum_array y = trial.random(trial.dtype, {trial.count}, -1, 1);
+    return [context = trial.context, x, y] { return jetsum_axpy(context, 0.3, &x, &y, &y); };
+}
+
+const KernelRow axpy_row = {{"axpy", "axpy"}, {float_types, float_types}, "axpy", {6, Bound::memory}, {prepare_axpy}};
+JETSUM_LIST(axpy_row);
 
 template <typename T>
 class Axpy : public Task {
@@ -16,10 +26,12 @@ public:
     Operands operands() const override { return {&x_, &y_, &result_}; }
 
     Work work() const override {
-        Work work = {"axpy", dtype_of<T>(), instructions_per_element * double(x_.count)};
+        Work work = {&axpy_row, dtype_of<T>(), axpy_row.cost.instructions * double(x_.count)};
         work.in_place = true;
         return work;
     }
+
+    Scratch scratch(u64 /*threads*/) const override { return {}; }
 
     void run(CpuCall &call) const override {
         // Each piece is at least this long, to be worth the waking of a thread.
@@ -39,7 +51,7 @@ public:
         constexpr u32 packet = 16 / sizeof(T);
         const Kernel packed = call.kernel("axpy", x_.dtype, "axpy_packed");
         const Kernel any_layout = call.kernel("axpy", x_.dtype, "axpy_any_layout");
-        const ChunkPlan plan = {x_.count, instructions_per_element * gpu_cost<T>, packet};
+        const ChunkPlan plan = {x_.count, axpy_row.cost.instructions * gpu_cost<T>, packet};
         call.for_each_chunk(operands(), plan, [&](const Chunk &chunk) {
             const View &x = chunk.arrays[0];
             const View &y = chunk.arrays[1];
@@ -56,8 +68,6 @@ public:
     }
 
 private:
-    static constexpr double instructions_per_element = 6;
-
     T a_;
     Array x_;
     Array y_;

@@ -4,6 +4,7 @@
 #include "kernels/image/gray.hpp"
 #include "kernels/image/sobel.hpp"
 #include "libcore/call/gpu_call.hpp"
+#include "libcore/table/trial.hpp"
 
 #include <utility>
 
@@ -12,6 +13,39 @@ using namespace jetsum;
 namespace {
 
 constexpr i64 widest_image = 1 << 28;
+
+// The odd variants have rows that are not aligned.
+jetsum_array trial_image(Trial &trial, i64 channels) {
+    const i64 width = Trial::side_of(trial.count / 256, 2) * 16 + trial.variant % 2;
+    const i64 height = larger<i64>(trial.count / width, 1);
+    return channels > 1 ? trial.random(trial.dtype, {height, width, channels}, 0, 256)
+                        : trial.random(trial.dtype, {height, width}, 0, 256);
+}
+
+Trial::Call prepare_gray(Trial &trial) {
+    const jetsum_array image = trial_image(trial, 3 + trial.variant / 2);
+    const jetsum_array gray = trial.zeros(JETSUM_U8, {image.shape[0], image.shape[1]});
+    return [context = trial.context, image, gray] { return jetsum_gray(context, &image, JETSUM_ORDER_BGR, &gray); };
+}
+
+Trial::Call prepare_sobel(Trial &trial) {
+    const jetsum_array image = trial_image(trial, 1);
+    const jetsum_array edges = trial.zeros(JETSUM_F32, {image.shape[0], image.shape[1]});
+    return [context = trial.context, image, edges] { return jetsum_sobel(context, &image, &edges); };
+}
+
+constexpr u32 byte_type = type_bit(JETSUM_U8);
+
+const KernelRow gray_row = {
+    {"gray", "gray"}, {byte_type, byte_type}, "gray", {20, Bound::memory}, {prepare_gray, 3, 20001}};
+JETSUM_LIST(gray_row);
+
+const KernelRow sobel_row = {{"sobel", "sobel"},
+                             {byte_type | type_bit(JETSUM_U16) | type_bit(JETSUM_F32), byte_type},
+                             "sobel",
+                             {20, Bound::memory},
+                             {prepare_sobel, 2, 20001}};
+JETSUM_LIST(sobel_row);
 
 // An image's rows from where `run` starts. If they are packed they may be a staged copy, with other strides.
 View rows_of(const Array &array, const View &run, i64 rows) {
@@ -78,7 +112,13 @@ class Filter : public Task {
 public:
     Operands operands() const override { return {&image_, &result_}; }
 
-    Work work() const override { return {kind_, image_.dtype, instructions_per_pixel * double(result_.count)}; }
+    Work work() const override { return {&row_, image_.dtype, row_.cost.instructions * double(result_.count)}; }
+
+    // A staging slot grows to hold a row and its halo.
+    Scratch scratch(u64 /*threads*/) const override {
+        const u64 row_bytes = plain_bytes(operands()) / u64(larger<i64>(height(), 1));
+        return {0, 3 * staging_slots * row_bytes * u64(1 + 2 * halo_)};
+    }
 
     void run(CpuCall &call) const override {
         constexpr i64 pixels_per_band = 65536;
@@ -95,7 +135,7 @@ public:
 
     void run(GpuCall &call) const override {
         constexpr i64 warp_width = 32; // even the narrowest row takes a warp
-        const double instructions_per_row = 2 * instructions_per_pixel * double(round_up(width(), warp_width));
+        const double instructions_per_row = 2 * row_.cost.instructions * double(round_up(width(), warp_width));
         const ChunkPlan plan = {result_.count > 0 ? height() : 0, instructions_per_row, 1, halo_};
         call.for_each_chunk(operands(), plan, [&](const Chunk &chunk) {
             filter(call, band_of(chunk.arrays[0], chunk.arrays[1], chunk.first, chunk.count));
@@ -103,16 +143,14 @@ public:
     }
 
 protected:
-    Filter(const char *kind, const Array &image, const Array &result, i64 halo)
-        : kind_(kind), image_(image), result_(result), halo_(halo) {}
+    Filter(const KernelRow &row, const Array &image, const Array &result, i64 halo)
+        : row_(row), image_(image), result_(result), halo_(halo) {}
 
     const Array &image() const { return image_; }
     i64 height() const { return result_.shape[0]; }
     i64 width() const { return result_.shape[1]; }
 
 private:
-    static constexpr double instructions_per_pixel = 20;
-
     virtual void filter(const Band &band) const = 0;
     virtual void filter(GpuCall &call, Band band) const = 0;
 
@@ -120,7 +158,7 @@ private:
         return {rows_of(image_, from, rows), rows_of(result_, to, rows), first_row};
     }
 
-    const char *kind_;
+    const KernelRow &row_;
     Array image_;
     Array result_;
     i64 halo_;
@@ -129,7 +167,7 @@ private:
 class Gray : public Filter {
 public:
     Gray(const Array &colour, const Array &gray, GrayWeights weights)
-        : Filter("gray", colour, gray, 0), weights_(weights) {}
+        : Filter(gray_row, colour, gray, 0), weights_(weights) {}
 
 private:
     GrayArguments arguments_for(const Band &band) const { return {band.image, band.result, weights_}; }
@@ -158,7 +196,7 @@ private:
 
 class Sobel : public Filter {
 public:
-    Sobel(const Array &gray, const Array &magnitude) : Filter("sobel", gray, magnitude, 1) {}
+    Sobel(const Array &gray, const Array &magnitude) : Filter(sobel_row, gray, magnitude, 1) {}
 
 private:
     SobelArguments arguments_for(const Band &band) const {

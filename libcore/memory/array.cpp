@@ -38,18 +38,74 @@ i64 checked_count(const Array &array) {
     return bytes / array.element_size();
 }
 
+// Looks for two elements that share a byte: a step along the axes, other than none, that moves less than an element.
+class OverlapSearch {
+public:
+    explicit OverlapSearch(const Array &array) : size_(array.element_size()) {
+        for (int axis = 0; axis < array.rank; ++axis) {
+            axes_[axis] = {array.shape[axis] > 1 ? std::abs(array.strides[axis]) : size_, array.shape[axis] - 1, 0};
+        }
+        std::sort(axes_, axes_ + max_axes, [](const Axis &a, const Axis &b) { return a.stride < b.stride; });
+        for (int axis = 1; axis < max_axes; ++axis) {
+            const Axis &inner = axes_[axis - 1];
+            axes_[axis].inner_reach = inner.inner_reach + inner.stride * inner.last;
+        }
+    }
+
+    // Also true if the strides are so tangled that the search is given up.
+    bool finds(int axis = max_axes - 1, i64 distance = 0, bool has_moved = false) { // NOLINT(misc-no-recursion)
+        if (axis < 0 || --tries_left_ < 0) {
+            return has_moved || tries_left_ < 0;
+        }
+        const Axis &along = axes_[axis];
+        if (along.stride == 0) {
+            return along.last > 0 || finds(axis - 1, distance, has_moved);
+        }
+        // Only those steps that the inner axes can bring back to within an element. The first may as well be forwards.
+        const i64 slack = along.inner_reach + size_;
+        const i64 lowest = std::max((-slack - distance) / along.stride - 1, has_moved ? -along.last : 0);
+        const i64 highest = std::min((slack - distance) / along.stride + 1, along.last);
+        for (i64 step = lowest; step <= highest; ++step) {
+            const i64 moved = distance + step * along.stride;
+            if (std::abs(moved) < slack && finds(axis - 1, moved, has_moved || step != 0)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+private:
+    struct Axis {
+        i64 stride = 1;
+        i64 last = 0; // index
+        i64 inner_reach = 0;
+    };
+
+    i64 size_;
+    Axis axes_[max_axes];
+    i64 tries_left_ = 1 << 22;
+};
+
+std::string list_text(const i64 *numbers, int count, const char *separator) {
+    std::string text = std::to_string(numbers[0]);
+    for (int index = 1; index < count; ++index) {
+        text += separator + std::to_string(numbers[index]);
+    }
+    return text;
+}
+
 // After this, no arithmetic on the array's addresses can overflow.
 void check_strides(const Array &array) {
     double reach = 0;
     for (int axis = 0; axis < array.rank; ++axis) {
         reach += std::abs(double(array.strides[axis])) * double(array.shape[axis] - 1);
-        if (array.is_written() && array.shape[axis] > 1 && array.strides[axis] > -i64(array.element_size()) &&
-            array.strides[axis] < i64(array.element_size())) {
-            refuse("%s is an output, but its stride %lld makes elements overlap", array.name, array.strides[axis]);
-        }
     }
     if (reach >= std::min(double(PTRDIFF_MAX), double(max_bytes))) {
         refuse("%s reaches further than this process can address", array.name);
+    }
+    if (array.is_written() && array.count > 1 && array.view().packed == 0 && OverlapSearch(array).finds()) {
+        refuse("%s is an output, but its strides (%s) make elements overlap: strides and pitches are in bytes",
+               array.name, list_text(array.strides, array.rank, ", ").c_str());
     }
 }
 
@@ -74,11 +130,7 @@ bool alternate(const Array &a, const Array &b, i64 period) {
 }
 
 std::string shape_text(const Array &array) {
-    std::string text = std::to_string(array.shape[0]);
-    for (int axis = 1; axis < array.rank; ++axis) {
-        text += " x " + std::to_string(array.shape[axis]);
-    }
-    return text;
+    return list_text(array.shape, array.rank, " x ");
 }
 
 } // namespace
@@ -87,9 +139,14 @@ Extent Array::extent() const {
     return count == 0 ? Extent{data, data} : extent_within(*this, 0);
 }
 
-Array Array::packed_at(void *address) const {
+Array Array::moved_to(u8 *address) const {
     Array copy = *this;
-    copy.data = static_cast<u8 *>(address);
+    copy.data = address;
+    return copy;
+}
+
+Array Array::packed_at(void *address) const {
+    Array copy = moved_to(static_cast<u8 *>(address));
     set_packed_strides(copy);
     return copy;
 }
@@ -115,7 +172,7 @@ View Array::view() const {
     return merged;
 }
 
-Array checked_array(const jetsum_array *view, const char *name, jetsum_access access) {
+Array checked_layout(const jetsum_array *view, const char *name, jetsum_access access) {
     const jetsum_array &given = required(view, name);
     require_dtype(given.dtype, name);
     if (given.rank < 1 || given.rank > max_axes) {
@@ -133,10 +190,15 @@ Array checked_array(const jetsum_array *view, const char *name, jetsum_access ac
         set_packed_strides(array);
     }
     if (array.count > 0) {
-        if (array.data == nullptr) {
-            refuse("%s has %lld elements, but its data is NULL", name, array.count);
-        }
         check_strides(array);
+    }
+    return array;
+}
+
+Array checked_array(const jetsum_array *view, const char *name, jetsum_access access) {
+    const Array array = checked_layout(view, name, access);
+    if (array.count > 0 && array.data == nullptr) {
+        refuse("%s has %lld elements, but its data is NULL", name, array.count);
     }
     return array;
 }

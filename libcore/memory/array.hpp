@@ -39,7 +39,8 @@ struct Array {
     u64 bytes() const { return u64(count) * element_size(); }
     Extent extent() const;
 
-    // The same view of a packed copy at `address`.
+    // The same view of a copy with the same strides, and of a packed copy.
+    Array moved_to(u8 *address) const;
     Array packed_at(void *address) const;
 
     // For the side on which `data` is valid. Axes that follow each other in memory are merged, so a row is as long as
@@ -50,6 +51,7 @@ struct Array {
 // These throw, naming the array, unless the view is well formed. They know nothing of buffers: families use
 // input_array() and its kin in task.hpp.
 Array checked_array(const jetsum_array *view, const char *name, jetsum_access access);
+Array checked_layout(const jetsum_array *view, const char *name, jetsum_access access); // its data may be NULL
 
 void require_float(const Array &array);
 void require_dtype(const Array &array, jetsum_dtype dtype);

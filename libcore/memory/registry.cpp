@@ -1,5 +1,7 @@
 #include "libcore/memory/registry.hpp"
 
+#include <pthread.h>
+
 namespace jetsum {
 namespace {
 
@@ -7,24 +9,84 @@ const char *kind_of(const Region &region) {
     return region.is_mirror ? "mirror" : "buffer";
 }
 
+// Those of every context in the process.
+class AllBuffers {
+public:
+    // Never destroyed: a buffer may be, at exit.
+    static AllBuffers &get() {
+        static AllBuffers *const all = new AllBuffers;
+        return *all;
+    }
+
+    void add(Region &buffer) {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        buffers_.add(buffer);
+    }
+
+    void remove(const Region &buffer) {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        buffers_.remove(buffer);
+    }
+
+    Region *find(const Array &array) {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        return buffers_.find_overlap(array.extent());
+    }
+
+private:
+    AllBuffers() {
+        const auto unlock = [] { get().mutex_.unlock(); };
+        pthread_atfork([] { get().mutex_.lock(); }, unlock, unlock);
+    }
+
+    std::mutex mutex_;
+    RegionMap buffers_;
+};
+
+// Counts as a user meanwhile, since other threads may be reading the same buffer.
+void bring_to_host(Storage &storage, const Array &array) {
+    const auto remove_user = [](Users *users) { users->remove(); };
+    storage.users().add(&array, nullptr, 0);
+    const std::unique_ptr<Users, decltype(remove_user)> use(&storage.users(), remove_user);
+    jetsum_timing unused = {};
+    storage.prepare_for_cpu(true, unused);
+    if (array.is_written()) {
+        storage.written_by_cpu();
+    }
+}
+
 } // namespace
 
 void Registry::require_vacant(Extent extent, const Region *except) const {
-    if (const Region *other = find_overlap(extent, except)) {
+    if (const Region *other = regions_.find_overlap(extent, except)) {
         refuse("the array overlaps an existing %s", kind_of(*other));
     }
 }
 
 // An empty region holds no array, and may share its address with another.
-void Registry::add(Region &region) {
+void RegionMap::add(Region &region) {
     if (region.storage.extent().size() > 0) {
         by_address_[region.storage.extent().begin] = &region;
     }
 }
 
-void Registry::remove(const Region &region) {
+void RegionMap::remove(const Region &region) {
     if (region.storage.extent().size() > 0) {
         by_address_.erase(region.storage.extent().begin);
+    }
+}
+
+void Registry::add(Region &region) {
+    regions_.add(region);
+    if (!region.is_mirror) {
+        AllBuffers::get().add(region);
+    }
+}
+
+void Registry::remove(const Region &region) {
+    regions_.remove(region);
+    if (!region.is_mirror) {
+        AllBuffers::get().remove(region);
     }
 }
 
@@ -33,12 +95,15 @@ void Registry::resolve(Array &array, jetsum_location location) const {
         return;
     }
     const Extent extent = array.extent();
-    Region *region = find_overlap(extent, nullptr);
+    Region *region = regions_.find_overlap(extent);
     const bool wants_mirror = location == JETSUM_LOCATION_MIRROR;
     if (wants_mirror && (region == nullptr || !region->is_mirror)) {
         refuse("%s is in none of this context's mirrors", array.name);
     }
     if (region == nullptr) {
+        if (Region *foreign = AllBuffers::get().find(array); foreign != nullptr && !foreign->applications_turn) {
+            bring_to_host(foreign->storage, array);
+        }
         return;
     }
     if (region->is_mirror && !wants_mirror) {
@@ -61,7 +126,7 @@ void Registry::resolve(Array &array, jetsum_location location) const {
     array.storage = &region->storage;
 }
 
-Region *Registry::find_overlap(Extent extent, const Region *except) const {
+Region *RegionMap::find_overlap(Extent extent, const Region *except) const {
     // Regions are disjoint, so only the last to start before the extent's end can reach into it.
     for (auto entry = by_address_.lower_bound(extent.end); entry != by_address_.begin();) {
         Region *region = (--entry)->second;

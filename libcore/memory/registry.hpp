@@ -12,10 +12,22 @@ struct Region {
     template <typename... Parameters>
     explicit Region(bool mirror, Parameters &&...parameters)
         : storage(std::forward<Parameters>(parameters)...), is_mirror(mirror), applications_turn(mirror) {}
+    ~Region() { storage.users().wait_until_none(); }
 
     Storage storage;
     bool is_mirror;
     bool applications_turn;
+};
+
+// Regions that do not overlap.
+class RegionMap {
+public:
+    void add(Region &region);
+    void remove(const Region &region);
+    Region *find_overlap(Extent extent, const Region *except = nullptr) const;
+
+private:
+    std::map<const u8 *, Region *> by_address_;
 };
 
 // Only the application's thread uses it.
@@ -26,13 +38,12 @@ public:
     void add(Region &region);
     void remove(const Region &region);
 
-    // Sets the array's storage. Throws if it lies partly in a region, or the kernels do not have the turn.
+    // Sets the array's storage. Throws if it lies partly in a region, or the kernels do not have the turn. Another
+    // context's buffer is brought up to date, and is then ordinary memory.
     void resolve(Array &array, jetsum_location location) const;
 
 private:
-    Region *find_overlap(Extent extent, const Region *except) const;
-
-    std::map<const u8 *, Region *> by_address_;
+    RegionMap regions_;
 };
 
 } // namespace jetsum

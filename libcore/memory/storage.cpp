@@ -29,7 +29,6 @@ Storage::Storage(Extent borrowed)
     : bytes_(borrowed.size()), host_(borrowed.begin), borrowed_(true), device_current_(false) {}
 
 Storage::~Storage() {
-    users_.wait_until_none();
     const CurrentContext current(gpu_ ? gpu_->context() : nullptr);
     registration_ = {};
     device_ = {};
@@ -43,10 +42,14 @@ void Storage::prepare_for_cpu(bool needed, jetsum_timing &timing) {
     if (fetch || written_in_place || driver_owns_host()) {
         cuda::require_healthy();
     }
-    if (fetch || is_attached_) {
+    if (fetch || attached_to_ != 0) {
         const Stopwatch stopwatch;
         const CurrentContext current(gpu_->context());
-        detach(gpu_->side_stream());
+        if (attached_to_ != 0) {
+            cuda::check(cuda::api().stream_attach(gpu_->side_stream(), address_of(host_), 0, cuda::attach_host),
+                        "detach managed memory");
+            attached_to_ = 0;
+        }
         if (fetch) {
             cuda::check(cuda::api().copy_to_host(host_, address_of(device_.device()), bytes_, gpu_->side_stream()),
                         "copy from the GPU");
@@ -64,23 +67,23 @@ void Storage::prepare_for_cpu(bool needed, jetsum_timing &timing) {
     }
 }
 
-u8 *Storage::prepare_for_gpu(const std::shared_ptr<Gpu> &gpu, cuda::Stream stream, bool needed, jetsum_timing &timing) {
+u8 *Storage::prepare_for_gpu(const std::shared_ptr<Gpu> &gpu, WorkStream stream, bool needed, EventTimer &upload_timer,
+                             jetsum_timing &timing) {
     const cuda::Api &api = cuda::api();
     ensure_device_side(gpu);
     u8 *device = is_mapped() ? mapped_address_ : device_.device();
-    if (is_managed() && (!is_attached_ || attached_to_ != stream)) {
-        cuda::check(api.stream_attach(stream, address_of(device), 0, cuda::attach_single), "attach managed memory");
-        attached_to_ = stream;
-        is_attached_ = true;
+    if (is_managed() && attached_to_ != stream.serial) {
+        cuda::check(api.stream_attach(stream.handle, address_of(device), 0, cuda::attach_single),
+                    "attach managed memory");
+        attached_to_ = stream.serial;
     }
     if (zeros_pending_) {
         // They stay pending until a kernel writes, so that the CPU can still take over if this call fails.
-        cuda::check(api.fill(address_of(device), 0, bytes_, stream), "clear device memory");
-    } else if (needed && !device_current_ && !is_shared()) {
-        const Stopwatch stopwatch;
-        cuda::check(api.copy_to_device(address_of(device), host_, bytes_, stream), "copy to the GPU");
-        cuda::check(api.stream_wait(stream), "wait for the GPU");
-        timing.transfer_ms += stopwatch.elapsed_ms();
+        cuda::check(api.fill(address_of(device), 0, bytes_, stream.handle), "clear device memory");
+    } else if (needs_upload(needed)) {
+        upload_timer.open(stream.handle);
+        cuda::check(api.copy_to_device(address_of(device), host_, bytes_, stream.handle), "copy to the GPU");
+        upload_timer.close(stream.handle);
         timing.bytes_to_device += bytes_;
         bytes_transferred_ += bytes_;
         forget_uses();
@@ -91,7 +94,7 @@ u8 *Storage::prepare_for_gpu(const std::shared_ptr<Gpu> &gpu, cuda::Stream strea
 
 void Storage::ensure_device_side(const std::shared_ptr<Gpu> &gpu) {
     gpu_ = gpu;
-    if (is_mapped() || device_.device() != nullptr) {
+    if (has_device_side()) {
         return;
     }
     if (borrowed_ && gpu_->policy().registers_in_place && bytes_ > 0) {
@@ -114,14 +117,6 @@ void Storage::written_by_gpu() {
     host_current_ = is_shared();
     device_current_ = true;
     zeros_pending_ = false;
-}
-
-bool Storage::detach(cuda::Stream stream) {
-    if (is_attached_) {
-        cuda::check(cuda::api().stream_attach(stream, address_of(host_), 0, cuda::attach_host),
-                    "detach managed memory");
-    }
-    return std::exchange(is_attached_, false);
 }
 
 void Storage::rebind(u8 *host) {

@@ -6,6 +6,7 @@
 
 #include "libcore/base/timing.hpp"
 #include "libcore/cpu/host_block.hpp"
+#include "libcore/gpu/event_timer.hpp"
 #include "libcore/gpu/gpu.hpp"
 #include "libcore/memory/array.hpp"
 #include "libcore/memory/users.hpp"
@@ -14,6 +15,12 @@
 #include <atomic>
 
 namespace jetsum {
+
+// A CUDA stream, and a number that no other stream of ours has had.
+struct WorkStream {
+    cuda::Stream handle;
+    u64 serial;
+};
 
 class Storage {
 public:
@@ -39,6 +46,12 @@ public:
     // Whether kernels read the host side itself, and do so uncached.
     bool is_mapped() const { return mapped_address_ != nullptr; }
 
+    bool is_managed() const { return device_.device() != nullptr && device_.device() == host_; }
+    bool is_attached() const { return attached_to_ != 0; }
+    bool has_device_side() const { return is_mapped() || device_.device() != nullptr; }
+    // Whether the GPU, if it `needed` the contents, would have to copy them.
+    bool needs_upload(bool needed) const { return needed && is_only_on_host() && !is_shared(); }
+
     // The calls made on it since it was last copied or the application's.
     u32 uses() const { return uses_; }
     void count_use() { uses_ = std::min(uses_ + 1, u32(1) << 30); }
@@ -49,22 +62,20 @@ public:
 
     // Each brings its side up to date, unless the old contents are not `needed`. Copies are added to `timing`.
     void prepare_for_cpu(bool needed, jetsum_timing &timing);
-    // Queues its work on `stream`, and returns the device address of the first byte.
-    u8 *prepare_for_gpu(const std::shared_ptr<Gpu> &gpu, cuda::Stream stream, bool needed, jetsum_timing &timing);
+    // Queues its work on `stream`, and returns the device address of the first byte. Managed memory then stays attached
+    // to that stream until the CPU or another stream needs it, because each change flushes caches.
+    u8 *prepare_for_gpu(const std::shared_ptr<Gpu> &gpu, WorkStream stream, bool needed, EventTimer &upload_timer,
+                        jetsum_timing &timing);
 
     void written_by_cpu();
     void written_by_gpu();
     // The zeros are written on whichever side is used next.
     void become_zeros() { zeros_pending_ = true; }
 
-    // Queues the return of managed memory to the CPU. If that was needed, says so: wait for `stream`.
-    bool detach(cuda::Stream stream);
-
     void rebind(u8 *host);
 
 private:
     bool driver_owns_host() const { return is_managed() || pinned_.host() != nullptr; }
-    bool is_managed() const { return device_.device() != nullptr && device_.device() == host_; }
     bool is_shared() const { return is_managed() || is_mapped(); }
 
     size_t bytes_;
@@ -76,8 +87,7 @@ private:
     DeviceBlock device_;
     Registration registration_;
     u8 *mapped_address_ = nullptr;
-    cuda::Stream attached_to_ = nullptr;
-    bool is_attached_ = false;
+    u64 attached_to_ = 0; // a stream's serial, or 0 for the host
 
     bool host_current_ = true;
     bool device_current_ = true; // undefined contents need no copy

@@ -98,7 +98,7 @@ check-boards: setup ## the kernel suite on each simulated board, and the code th
 	@$(RUN_TESTS) $(BOARDS)
 
 DIGEST := $(BUILD)/tests/digest
-$(DIGEST): $(call objects,tests/packages/digest.cpp daemon/selftest/probes.cpp daemon/selftest/trial.cpp) | $(LIBRARY)
+$(DIGEST): $(call objects,tests/packages/digest.cpp daemon/selftest/trial.cpp) | $(LIBRARY)
 	$(call step,LINK) $(CXX) $^ $(LINK_LIBRARY) $(ALL_LDFLAGS) -o $@
 
 EMULATE = $(QEMU_$(ARCH)) -L $(SYSROOT)

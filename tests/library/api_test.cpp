@@ -41,7 +41,7 @@ void a_malformed_view_is_refused_by_name(void ** /*state*/) {
     jetsum_array repeating = jetsum_matrix(values, JETSUM_F32, 2, 2, 0);
     repeating.strides[1] = sizeof(f32);
     assert_ok(try_sum(context.get(), repeating));
-    assert_refused(add_to(context.get(), repeating, repeating), "result is an output, but its stride 0");
+    assert_refused(add_to(context.get(), repeating, repeating), "result is an output, but its strides (0, 4)");
 }
 
 void null_is_an_error_except_to_destroy(void ** /*state*/) {

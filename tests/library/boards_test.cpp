@@ -182,9 +182,19 @@ void auto_leaves_f64_and_staged_sums_to_a_boards_cpu(void ** /*state*/) {
             assert_string_equal(jetsum_fallback_reason(context.get()), "");
             return last_timing(context.get()).gpu_calls == 1;
         };
-        assert_true(runs_on_gpu({context.get(), in_buffer, std::vector<f32>(count, 1)}));
-        assert_false(runs_on_gpu({context.get(), in_buffer, std::vector<f64>(count, 1)}));
-        assert_false(runs_on_gpu({context.get(), plain, std::vector<f32>(count, 1)}));
+        constexpr int64_t many = 5 * count;
+        assert_true(runs_on_gpu({context.get(), in_buffer, std::vector<f32>(many, 1)}));
+        assert_false(runs_on_gpu({context.get(), in_buffer, std::vector<f64>(many, 1)}));
+        assert_false(runs_on_gpu({context.get(), plain, std::vector<f32>(many, 1)}));
+
+        // This one pays for its launch, but not for an attachment too, until it has been used for a while.
+        const Placed middling(context.get(), in_buffer, std::vector<f32>(2 * count, 1));
+        assert_false(runs_on_gpu(middling));
+        for (int use = 0; use < 8; ++use) {
+            runs_on_gpu(middling);
+        }
+        assert_true(runs_on_gpu(middling));
+        assert_false(runs_on_gpu({context.get(), in_buffer, std::vector<f32>(count, 1)}));
     });
 }
 

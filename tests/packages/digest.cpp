@@ -1,7 +1,7 @@
 // Usage: digest cpu|gpu
 // Prints a hash of each kernel's results on fixed data, for the kernels that promise the same bits everywhere. Every
 // machine must print the same lines.
-#include "daemon/selftest/probes.hpp"
+#include "daemon/selftest/trial.hpp"
 
 #include <cinttypes>
 #include <cstdio>
@@ -9,9 +9,9 @@
 
 namespace {
 
-std::uint64_t hash(const jetsum::Trial::Observations &observations) {
+std::uint64_t hash(const jetsum::Trial::Results &results) {
     std::uint64_t state = 0;
-    for (const std::vector<double> &values : observations) {
+    for (const std::vector<double> &values : results) {
         for (const double value : values) {
             std::uint64_t bits = 0;
             std::memcpy(&bits, &value, sizeof bits);
@@ -30,10 +30,12 @@ int main(int argc, char **argv) {
     options.backend = argc > 1 && std::strcmp(argv[1], "gpu") == 0 ? JETSUM_BACKEND_GPU : JETSUM_BACKEND_CPU;
     jetsum_context *context = nullptr;
     jetsum::require_ok(jetsum_context_create(&options, &context));
-    for (const jetsum::Probe &probe : jetsum::all_probes()) {
-        if (probe.tolerance == 0) {
-            jetsum::Trial trial(context, jetsum::Placement::own_memory);
-            std::printf("%-12s %016" PRIx64 "\n", probe.kernel, hash(trial.run(probe.run)));
+    for (const jetsum::Workload &workload : jetsum::all_workloads()) {
+        for (int variant = 0; variant < workload.kernel.variants && workload.kernel.tolerance == 0; ++variant) {
+            const jetsum::Trial trial(context, workload, jetsum::Placement::own_memory, 0, variant);
+            trial.run();
+            std::printf("%-18s %-3s %d %016" PRIx64 "\n", workload.kernel.name, jetsum_dtype_name(workload.dtype),
+                        variant, hash(trial.results()));
         }
     }
     jetsum_context_destroy(context);

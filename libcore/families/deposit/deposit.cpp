@@ -10,13 +10,16 @@ namespace {
 
 struct DepositScatter : jetsum_scatter {
     DepositScatter(jetsum_context *context, const Sums &sums, i64 count, const Geometry &checked)
-        : jetsum_scatter(context, sums, count), geometry(checked) {}
+        : jetsum_scatter(context, sums, count), geometry(checked) {
+        measure(Particles(geometry, nullptr));
+    }
 
     Geometry geometry;
 };
 
 Sums sums_of(const Geometry &geometry, jetsum_dtype dtype, i64 count, const jetsum_deposit_options &options) {
     return {dtype,
+            &deposit_row,
             "deposit",
             geometry.cell_count(),
             checked_spare_bits(double(count) * geometry.most_shares_for_one_cell()),
@@ -65,7 +68,8 @@ Particles checked_particles(jetsum_context *context, const jetsum_particles *giv
         }
     }
     particles.count = x.count;
-    particles.instructions_per_item = 30 + 25 * geometry.rank() + 12 * geometry.shares_per_particle();
+    particles.instructions_per_item =
+        deposit_row.cost.instructions + 25 * geometry.rank() + 12 * geometry.shares_per_particle();
     return particles;
 }
 
@@ -105,8 +109,7 @@ jetsum_status jetsum_deposit_begin(jetsum_context *context, jetsum_dtype dtype, 
 jetsum_status jetsum_deposit_add(jetsum_scatter *scatter, const jetsum_particles *particles) {
     return guarded([&] {
         auto &deposit = scatter_of_kind<DepositScatter>(scatter, "jetsum_deposit_begin");
-        deposit.add(std::make_shared<Particles>(
-            checked_particles(deposit.context(), particles, deposit.geometry, deposit.sums().dtype, nullptr)));
+        deposit.add(checked_particles(deposit.context(), particles, deposit.geometry, deposit.sums().dtype, nullptr));
     });
 }
 
@@ -121,10 +124,6 @@ jetsum_status jetsum_deposit_finish(jetsum_scatter *scatter, double charge, cons
         if (!std::equal(grid.shape, grid.shape + grid.rank, geometry.cells + geometry.first_axis)) {
             refuse("grid does not have the cells that the scatter was begun with");
         }
-        deposit.finish({grid, factor_of(geometry, charge), true}, [outside](const Tally &tally) {
-            if (outside != nullptr) {
-                *outside = i64(tally.skipped[0]);
-            }
-        });
+        deposit.finish({grid, factor_of(geometry, charge), true}, {outside, nullptr, {}});
     });
 }

@@ -56,7 +56,7 @@ void GpuSide::fold(const Planes &planes, void *totals, const Outcome &outcome) {
     });
 }
 
-u64 GpuSide::copying_bytes(const Operands &arrays) const {
+u64 GpuSide::copying_bytes(const Sums &sums, const Operands &arrays) {
     const bool any =
         std::any_of(arrays.begin(), arrays.end(), [](const Array *array) { return needs_copying(*array); });
     return any ? std::min(sums.scratch_bytes, default_scatter_scratch) / 4 : 0;
@@ -71,30 +71,28 @@ void GpuSide::for_each_chunk(const Operands &arrays, ChunkPlan plan, Launch laun
         copied_bytes_per_item += needs_copying(*array) ? array->bytes() / u64(plan.items) : 0;
     }
     if (copied_bytes_per_item > 0) {
-        const u64 room = std::max(copying_bytes(arrays), copied_bytes_per_item);
+        const u64 room = std::max(copying_bytes(sums, arrays), copied_bytes_per_item);
         plan.max_items = std::min(plan.max_items, i64(room / copied_bytes_per_item));
         if (room > copies_size_) {
             copies_size_ = room;
-            copies_ = call.scratch<u8>(room + Operands::capacity * copy_alignment);
+            copies_ = call.scratch<u8>(room + arrays.size() * copy_alignment);
         }
     }
     call.for_each_chunk(arrays, plan, [&](const Chunk &chunk) {
-        View strided[Operands::capacity] = {};
+        SmallList<View> rows;
         u8 *unused = copies_;
-        for (int index = 0; index < arrays.size(); ++index) {
+        for (size_t index = 0; index < arrays.size(); ++index) {
             View run = chunk.arrays[index];
-            const i64 count = arrays[index].count / plan.items * chunk.count;
+            const i64 count = arrays[index]->count / plan.items * chunk.count;
             if (count > 0 && !is_strided(run)) {
                 const View copy = packed_view(unused, run.size, count);
                 call.copy_on_device(run, copy, count);
                 unused += round_up(u64(count) * run.size, copy_alignment);
                 run = copy;
             }
-            if (count > 0) {
-                strided[index] = row_view(run, count);
-            }
+            rows.push_back(count > 0 ? row_view(run, count) : View{});
         }
-        launch(chunk.first, chunk.count, strided);
+        launch(chunk.first, chunk.count, rows.begin());
     });
 }
 

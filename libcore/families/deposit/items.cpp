@@ -6,8 +6,7 @@ namespace {
 template <typename Side>
 void scatter_on(Side side, const Items &items, const Outcome &outcome) {
     const Sums &sums = side.sums;
-    const bool needs_survey = items.weights && !sums.as_floats;
-    const Schedule schedule(sums, needs_survey ? side.survey(items.weights) : census_of_ones(sums.dtype));
+    const Schedule schedule(sums, items.needs_survey(sums) ? side.survey(items.weights) : census_of_ones(sums.dtype));
     side.spare_bytes = schedule.spare_scratch_bytes();
     u64 *words = side.scratch(schedule.word_count());
     u64 *totals = schedule.total_word_count() > 0 ? side.scratch(schedule.total_word_count()) : nullptr;
@@ -27,6 +26,18 @@ void scatter_on(Side side, const Items &items, const Outcome &outcome) {
 }
 
 } // namespace
+
+Scratch Items::scratch(const Sums &sums, u64 threads) const {
+    const Schedule schedule(sums, needs_survey(sums) ? census_of_all() : census_of_ones(sums.dtype));
+    const u64 thread_copies = sums.as_floats || count <= cpu_items_per_task
+                                  ? 0
+                                  : smaller(round_up(schedule.word_count(), words_between_copies) * (threads - 1),
+                                            u64(count) * shares_per_item());
+    const Scratch wanted =
+        wanted_scratch(sums) + Scratch{thread_copies * sizeof(u64),
+                                       GpuSide::copying_bytes(sums, {&weights, &places[0], &places[1], &places[2]})};
+    return Scratch{schedule.most_bytes(wanted.cpu), schedule.most_bytes(wanted.gpu)} + own_scratch(sums);
+}
 
 void scatter_all(CpuCall &call, const Sums &sums, const Items &items, const Outcome &outcome) {
     scatter_on(side_of(call, sums), items, outcome);

@@ -19,9 +19,23 @@ public:
     virtual void feed(CpuSide &side, Passes passes) const = 0;
     virtual void feed(GpuSide &side, Passes passes) const = 0;
 
+    // Weights must be surveyed before the passes are known.
+    bool needs_survey(const Sums &sums) const { return weights && !sums.as_floats; }
+
     Work work(const Sums &sums) const {
-        return {sums.module, sums.dtype, instructions_per_item * double(count) + work_per_cell * sums.cells};
+        Work work = {sums.kernel, sums.dtype,
+                     instructions_per_item * double(count) + round_row.cost.instructions * sums.cells};
+        work.is_barrier = needs_survey(sums);
+        return work;
     }
+
+    // For all the passes, with the sums.
+    Scratch scratch(const Sums &sums, u64 threads) const;
+
+    virtual u32 shares_per_item() const { return 1; }
+    // What it would like of the scratch limit, and what it takes besides.
+    virtual Scratch wanted_scratch(const Sums & /*sums*/) const { return {}; }
+    virtual Scratch own_scratch(const Sums & /*sums*/) const { return {}; }
 
     Array weights = {}; // absent if each is 1
     Array places[mesh_axes] = {};
@@ -43,6 +57,9 @@ public:
         return {&items_.weights, &items_.places[0], &items_.places[1], &items_.places[2], &outcome_.array};
     }
     Work work() const override { return items_.work(sums_); }
+    Scratch scratch(u64 threads) const override {
+        return items_.scratch(sums_, threads) + Scratch{copy_of(outcome_.array).cpu, 0};
+    }
     void run(CpuCall &call) const override { scatter_all(call, sums_, items_, outcome_); }
     void run(GpuCall &call) const override { scatter_all(call, sums_, items_, outcome_); }
 

@@ -90,7 +90,7 @@ public:
     GpuDeposit(GpuSide &side, const Geometry &geometry, const Items &items)
         : side_(side), geometry_(geometry), items_(items) {
         arguments_.mesh = mesh_of<T>(geometry);
-        const u64 bytes = side.spare_bytes - side.copying_bytes(arrays());
+        const u64 bytes = side.spare_bytes - GpuSide::copying_bytes(side.sums, arrays());
         if (geometry.strategy == JETSUM_DEPOSIT_SORTED && items.count > 0) {
             sorter_.emplace(side, boxes_of<T>(geometry, single_cells), bytes, items.count);
         } else if (geometry.strategy == JETSUM_DEPOSIT_AUTO && geometry.support > 1) {
@@ -162,11 +162,30 @@ private:
 
 } // namespace
 
+Scratch Particles::wanted_scratch(const Sums &sums) const {
+    const u64 sorted = u64(smaller<i64>(count, most_sorted)) * 4 * jetsum_dtype_size(sums.dtype);
+    const bool sorts = geometry_.strategy == JETSUM_DEPOSIT_SORTED;
+    const bool may_use_tiles = geometry_.strategy == JETSUM_DEPOSIT_AUTO && geometry_.support > 1;
+    return {sorts ? sorted : 0, sorts || may_use_tiles ? sorted : 0};
+}
+
+// A sort counts the particles in each cell, or in each tile.
+Scratch Particles::own_scratch(const Sums &sums) const {
+    const u64 boxes = geometry_.strategy == JETSUM_DEPOSIT_SORTED ? u64(sums.cells) * sizeof(u32) : 0;
+    return {boxes, boxes + most_shared_boxes * sizeof(u32)};
+}
+
+template <typename Side>
+void Particles::report_outside(Side &side) const {
+    if (outside_ != nullptr) {
+        side.call.will_write(outside_);
+        side.call.on_completion([outside = outside_, tally = side.mail_tally()] { *outside = i64(tally->skipped[0]); });
+    }
+}
+
 void Particles::feed(CpuSide &side, Passes passes) const {
     with_float_dtype(side.sums.dtype, [&](auto zero) { feed_on_cpu<decltype(zero)>(side, geometry_, *this, passes); });
-    if (outside_ != nullptr) {
-        *outside_ = i64(side.tally().skipped[0]);
-    }
+    report_outside(side);
 }
 
 void Particles::feed(GpuSide &side, Passes passes) const {
@@ -174,9 +193,7 @@ void Particles::feed(GpuSide &side, Passes passes) const {
         GpuDeposit<decltype(zero)> deposit(side, geometry_, *this);
         passes([&](const Planes &planes) { deposit.add(planes); });
     });
-    if (outside_ != nullptr) {
-        *outside_ = i64(side.tally().skipped[0]);
-    }
+    report_outside(side);
 }
 
 } // namespace jetsum::deposition

@@ -14,7 +14,14 @@ public:
     void feed(CpuSide &side, Passes passes) const override;
     void feed(GpuSide &side, Passes passes) const override;
 
+    u32 shares_per_item() const override { return geometry_.shares_per_particle(); }
+    Scratch wanted_scratch(const Sums &sums) const override;
+    Scratch own_scratch(const Sums &sums) const override;
+
 private:
+    template <typename Side>
+    void report_outside(Side &side) const;
+
     Geometry geometry_;
     int64_t *outside_; // may be null
 };

@@ -2,6 +2,7 @@
 #include "libcore/families/deposit/scatter.hpp"
 
 #include "jetsum/stream.h"
+#include "libcore/families/histogram/bins.hpp"
 #include "libcore/memory/kept_array.hpp"
 
 using namespace jetsum;
@@ -45,6 +46,7 @@ class Step : public Task {
 public:
     explicit Step(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
+    Scratch scratch(u64 /*threads*/) const override { return {}; } // the scatter has measured it
     void run(CpuCall &call) const override { derived().run_on(side_of(call, state_->sums)); }
     void run(GpuCall &call) const override { derived().run_on(side_of(call, state_->sums)); }
 
@@ -64,7 +66,12 @@ public:
     SurveyChunk(std::shared_ptr<State> state, const Array &weights) : Step(std::move(state)), weights_(weights) {}
 
     Operands operands() const override { return {&weights_}; }
-    Work work() const override { return {"survey", weights_.dtype, 6 * double(weights_.count)}; }
+
+    Work work() const override {
+        Work work = {&survey_row, weights_.dtype, survey_row.cost.instructions * double(weights_.count)};
+        work.is_barrier = true;
+        return work;
+    }
 
     template <typename Side>
     void run_on(Side side) const {
@@ -80,14 +87,18 @@ private:
 
 class AddChunk : public Step<AddChunk> {
 public:
-    AddChunk(std::shared_ptr<State> state, std::shared_ptr<const Items> items)
-        : Step(std::move(state)), items_(std::move(items)),
-          words_(operand_of(state_->words, JETSUM_ACCESS_READ_WRITE)) {}
+    AddChunk(std::shared_ptr<State> state, const AnyItems &items)
+        : Step(std::move(state)), items_(items), words_(operand_of(state_->words, JETSUM_ACCESS_READ_WRITE)) {}
 
     Operands operands() const override {
         return {&items_->weights, &items_->places[0], &items_->places[1], &items_->places[2], &words_};
     }
-    Work work() const override { return items_->work(state_->sums); }
+
+    Work work() const override {
+        Work work = items_->work(state_->sums);
+        work.is_barrier = true;
+        return work;
+    }
 
     template <typename Side>
     void run_on(Side side) const {
@@ -106,7 +117,7 @@ public:
     }
 
 private:
-    std::shared_ptr<const Items> items_;
+    AnyItems items_;
     Array words_;
     mutable std::optional<i64> done_before_; // as the first run found it, in case the CPU has to take over
 };
@@ -114,29 +125,41 @@ private:
 // Ends a pass: into the outcome if there is one, and else into the totals, leaving the planes clear for the next.
 class FoldPass : public Step<FoldPass> {
 public:
-    FoldPass(std::shared_ptr<State> state, const Outcome &outcome, std::function<void(const Tally &)> report)
-        : Step(std::move(state)), outcome_(outcome), report_(std::move(report)),
-          words_(operand_of(state_->words, access())), totals_(operand_of(state_->totals, access())) {}
+    FoldPass(std::shared_ptr<State> state, const Outcome &outcome, const SkipReport &report)
+        : Step(std::move(state)), outcome_(outcome), report_(report), words_(operand_of(state_->words, access())),
+          totals_(operand_of(state_->totals, access())) {}
 
     Operands operands() const override { return {&words_, &totals_, &outcome_.array}; }
-    Work work() const override { return {"round", JETSUM_F64, work_per_cell * double(words_.count)}; }
+    Work work() const override { return {&round_row, JETSUM_F64, round_row.cost.instructions * double(words_.count)}; }
 
     template <typename Side>
     void run_on(Side side) const {
         const Planes planes = planes_for(side.call, *state_, words_);
         side.fold(planes, totals_ ? side.call.template packed<u64>(totals_) : nullptr, outcome_);
-        if (outcome_.array) {
-            report_(state_->tally);
-        } else {
+        if (!outcome_.array) {
             side.clear(planes.words, u64(words_.count));
+        }
+        if (report_.outside != nullptr || report_.summary != nullptr) {
+            side.call.will_write(report_.outside);
+            side.call.will_write(report_.summary);
+            side.call.on_completion([this] { report(state_->tally); });
         }
     }
 
 private:
+    void report(const Tally &tally) const {
+        if (report_.outside != nullptr) {
+            *report_.outside = i64(tally.skipped[0]);
+        }
+        if (report_.summary != nullptr) {
+            *report_.summary = summary_of(report_.edges, tally.skipped);
+        }
+    }
+
     jetsum_access access() const { return outcome_.array ? JETSUM_ACCESS_READ : JETSUM_ACCESS_READ_WRITE; }
 
     Outcome outcome_;
-    std::function<void(const Tally &)> report_;
+    SkipReport report_;
     Array words_;
     Array totals_;
 };
@@ -182,7 +205,20 @@ void jetsum_scatter::survey(const Array &weights) {
     has_weights_ = true;
 }
 
-void jetsum_scatter::add(std::shared_ptr<const Items> items) {
+// The sums are kept arrays, with a side on the host even if the GPU does all the work.
+void jetsum_scatter::measure(Items &&items) const {
+    if (Sizer *sizer = sizer_of(context_)) {
+        items.count = count_;
+        items.weights.dtype = sums().dtype;
+        const u64 kept =
+            Schedule(sums(), sums().as_floats ? census_of_ones(sums().dtype) : census_of_all()).most_bytes(0);
+        const Scratch all = items.scratch(sums(), sizer->threads());
+        sizer->add_kept(kept);
+        sizer->add_call({all.cpu - kept, all.gpu - kept}, (u64(count_) * 4 + sums().cells) * sizeof(f64));
+    }
+}
+
+void jetsum_scatter::add_any(const AnyItems &items) {
     require_phase(Phase::adding);
     const i64 count = items->count;
     require_room_for(count);
@@ -190,11 +226,14 @@ void jetsum_scatter::add(std::shared_ptr<const Items> items) {
         refuse("%s", has_weights_ ? "weights were surveyed, but this chunk has none"
                                   : "this chunk has weights, which jetsum_scatter_survey() must see first");
     }
-    submit(context_, AddChunk(state_, std::move(items)));
+    submit(context_, AddChunk(state_, items));
     seen_ += count;
 }
 
 bool jetsum_scatter::next_pass() {
+    if (sizer_of(context_) != nullptr) {
+        refuse("a sizer measures a scatter by its begin alone");
+    }
     wait_for(context_);
     if (phase_ == Phase::done) {
         return false;
@@ -216,7 +255,7 @@ bool jetsum_scatter::next_pass() {
         state.planes = schedule.first_pass();
     } else if (const std::optional<Planes> next = state.schedule->pass_after(state.planes)) {
         state.items_done = spoiled;
-        submit(context_, FoldPass(state_, {}, nullptr));
+        submit(context_, FoldPass(state_, {}, {}));
         wait_for(context_);
         state.planes = *next;
     } else {
@@ -230,9 +269,9 @@ bool jetsum_scatter::next_pass() {
     return true;
 }
 
-void jetsum_scatter::finish(const Outcome &outcome, std::function<void(const Tally &)> report) {
+void jetsum_scatter::finish(const Outcome &outcome, const SkipReport &report) {
     require_phase(Phase::done);
-    submit(context_, FoldPass(state_, outcome, std::move(report)));
+    submit(context_, FoldPass(state_, outcome, report));
 }
 
 void jetsum::deposition::check_beginning(jetsum_context *context, jetsum_dtype dtype, i64 count,

@@ -1,10 +1,43 @@
 // The handle of jetsum/scatter.h. Each kind of scatter derives from it, to keep what its begin was told.
 #pragma once
 
-#include "jetsum/scatter.h"
+#include "jetsum/histogram.h"
 #include "libcore/families/deposit/items.hpp"
 
-#include <functional>
+namespace jetsum::deposition {
+
+// Where a scatter's finish tells of the items that it skipped. Either may be null.
+struct SkipReport {
+    int64_t *outside;
+    jetsum_histogram_summary *summary;
+    BinEdges edges; // for that
+};
+
+// Items of any kind, by value, so that queueing a chunk allocates nothing.
+class AnyItems {
+public:
+    template <typename SomeItems>
+    explicit AnyItems(const SomeItems &items)
+        : copy_([](const Items &from, void *to) -> Items * {
+              return new (to) SomeItems(static_cast<const SomeItems &>(from));
+          }),
+          items_(copy_(items, memory_)) {
+        static_assert(sizeof items <= sizeof memory_);
+    }
+
+    AnyItems(const AnyItems &other) : copy_(other.copy_), items_(copy_(*other.items_, memory_)) {}
+    AnyItems &operator=(const AnyItems &) = delete;
+    ~AnyItems() { items_->~Items(); }
+
+    const Items *operator->() const { return items_; }
+
+private:
+    alignas(8) u8 memory_[768];
+    Items *(*copy_)(const Items &from, void *to);
+    Items *items_;
+};
+
+} // namespace jetsum::deposition
 
 struct jetsum_scatter {
     // `count` is that of the items in all.
@@ -17,15 +50,24 @@ struct jetsum_scatter {
 
     void survey(const jetsum::Array &weights);
     bool next_pass();
-    void add(std::shared_ptr<const jetsum::deposition::Items> items);
-    void finish(const jetsum::deposition::Outcome &outcome,
-                std::function<void(const jetsum::deposition::Tally &)> report);
+
+    template <typename SomeItems>
+    void add(const SomeItems &items) {
+        add_any(jetsum::deposition::AnyItems(items));
+    }
+
+    void finish(const jetsum::deposition::Outcome &outcome, const jetsum::deposition::SkipReport &report);
 
     struct State; // shared with queued tasks
+
+protected:
+    // Tells a sizer what the whole scatter will take, given an empty chunk.
+    void measure(jetsum::deposition::Items &&items) const;
 
 private:
     enum class Phase { surveying, adding, done };
 
+    void add_any(const jetsum::deposition::AnyItems &items);
     void require_phase(Phase phase) const;
     void require_room_for(jetsum::i64 count) const;
 

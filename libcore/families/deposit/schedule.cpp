@@ -72,6 +72,12 @@ Census census_of_ones(jetsum_dtype dtype) {
     return census;
 }
 
+Census census_of_all() {
+    Census census = {};
+    std::fill_n(census.words, Census::word_count, ~0U);
+    return census;
+}
+
 u64 word_count_of(const Sums &sums, u32 planes) {
     const u64 words = u64(sums.cells) * planes * format_of(sums.dtype).limbs;
     return sums.as_floats ? divide_rounding_up<u64>(words, 2) : words;
@@ -139,6 +145,10 @@ u64 Schedule::total_word_count() const {
 
 u64 Schedule::spare_scratch_bytes() const {
     return sums_.scratch_bytes - word_count_of(sums_, std::max(most_planes_, free_planes) - free_planes) * sizeof(u64);
+}
+
+u64 Schedule::most_bytes(u64 wanted_bytes) const {
+    return (word_count() + total_word_count()) * sizeof(u64) + std::min(wanted_bytes, spare_scratch_bytes());
 }
 
 } // namespace jetsum::deposition

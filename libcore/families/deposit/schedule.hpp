@@ -1,9 +1,9 @@
 // From a survey of the weights to the passes that will add them.
 #pragma once
 
-#include "jetsum/array.h"
 #include "kernels/deposit/census.hpp"
 #include "kernels/deposit/fixed_point.hpp"
+#include "libcore/table/kernel_row.hpp"
 
 #include <optional>
 
@@ -12,6 +12,7 @@ namespace jetsum::deposition {
 // What is known of a whole scatter before its data is seen.
 struct Sums {
     jetsum_dtype dtype; // of the weights
+    const KernelRow *kernel;
     const char *module; // of its GPU kernels
     u32 cells;
     u32 spare_bits; // those beyond 32 that the number of additions to one cell may take
@@ -19,7 +20,11 @@ struct Sums {
     bool as_floats; // the `atomic` strategy
 };
 
-constexpr double work_per_cell = 10; // to clear its sum and round it
+extern const KernelRow deposit_row;
+extern const KernelRow segment_sum_row;
+extern const KernelRow weighted_histogram_row;
+extern const KernelRow survey_row;
+extern const KernelRow round_row; // its cost is that of clearing a cell's sum and rounding it
 
 // These throw if the sums could not hold that much.
 u32 checked_cell_count(double cells, const char *name);
@@ -28,6 +33,9 @@ u64 checked_scratch_bytes(u64 given);
 
 // That of weights which are all 1.
 Census census_of_ones(jetsum_dtype dtype);
+
+// That of weights which need the most memory.
+Census census_of_all();
 
 class Schedule {
 public:
@@ -40,6 +48,9 @@ public:
     u64 word_count() const;       // enough for any pass
     u64 total_word_count() const; // for the running totals; 0 if there is one pass
     u64 spare_scratch_bytes() const;
+
+    // The most that the sums take, together with as much of `wanted_bytes` as the limit leaves room for.
+    u64 most_bytes(u64 wanted_bytes) const;
 
 private:
     void note_band(u32 band);

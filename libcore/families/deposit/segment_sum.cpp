@@ -22,7 +22,7 @@ public:
         weights = values;
         places[0] = keys;
         count = values.count;
-        instructions_per_item = 60;
+        instructions_per_item = segment_sum_row.cost.instructions;
     }
 
     void feed(CpuSide &side, Passes passes) const override {
@@ -70,7 +70,9 @@ private:
 
 struct SegmentScatter : jetsum_scatter {
     SegmentScatter(jetsum_context *context, const Sums &sums, i64 rows, Table checked)
-        : jetsum_scatter(context, sums, rows * checked.columns), table(checked) {}
+        : jetsum_scatter(context, sums, rows * checked.columns), table(checked) {
+        measure(KeyedRows({}, {}, table, 0));
+    }
 
     Table table;
 };
@@ -85,6 +87,7 @@ Table checked_table(i64 segments, i64 columns) {
 
 Sums sums_of(Table table, jetsum_dtype dtype, i64 rows, const jetsum_segment_sum_options *options) {
     return {dtype,
+            &segment_sum_row,
             "segment_sum",
             table.segments * table.columns,
             checked_spare_bits(double(rows)),
@@ -154,7 +157,7 @@ jetsum_status jetsum_segment_sum_add(jetsum_scatter *scatter, const jetsum_array
         require_columns(values, segments.table.columns);
         const Array keys = checked_keys(segments.context(), keys_view, values);
         const i64 first_row = segments.items_in_this_pass() / larger(segments.table.columns, 1U);
-        segments.add(std::make_shared<KeyedRows>(values, keys, segments.table, first_row));
+        segments.add(KeyedRows(values, keys, segments.table, first_row));
     });
 }
 
@@ -167,6 +170,6 @@ jetsum_status jetsum_segment_sum_finish(jetsum_scatter *scatter, const jetsum_ar
         if (sums.shape[0] != segments.table.segments) {
             refuse("sums has %lld rows, but there are %u segments", sums.shape[0], segments.table.segments);
         }
-        segments.finish({sums, {1, 0}, false}, [](const Tally & /*tally*/) {});
+        segments.finish({sums, {1, 0}, false}, {});
     });
 }

@@ -24,6 +24,7 @@ public:
     void clear(u64 *words, u64 count);
     void start_tally() { tally_ = {}; }
     Tally tally() const { return tally_; }
+    const Tally *mail_tally() const { return &tally_; }
     void fold(const Planes &planes, void *totals, const Outcome &outcome);
 
     // Has the threads call add(slab, first, count) until every item has been offered to every cell. They take a copy of
@@ -53,7 +54,8 @@ public:
     u64 *scratch(u64 words) { return call.scratch<u64>(words); }
     void clear(u64 *words, u64 count) { call.zero(words, size_t(count) * sizeof(u64)); }
     void start_tally();
-    Tally tally(); // waits
+    Tally tally();                                          // waits
+    const Tally *mail_tally() { return call.mail(tally_); } // for a completion
     void fold(const Planes &planes, void *totals, const Outcome &outcome);
 
     Kernel kernel(const char *name) { return call.kernel(sums.module, sums.dtype, name); }
@@ -63,7 +65,7 @@ public:
     void for_each_chunk(const Operands &arrays, ChunkPlan plan, Launch launch);
 
     // What for_each_chunk() takes of the scratch limit for these.
-    u64 copying_bytes(const Operands &arrays) const;
+    static u64 copying_bytes(const Sums &sums, const Operands &arrays);
 
     // Gives each block a stretch of the items, no longer than `longest`, and launches them.
     template <typename Arguments>

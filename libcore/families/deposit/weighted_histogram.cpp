@@ -43,7 +43,7 @@ public:
         weights = of_x;
         places[0] = x;
         count = x.count;
-        instructions_per_item = 70;
+        instructions_per_item = weighted_histogram_row.cost.instructions;
     }
 
     void feed(CpuSide &side, Passes passes) const override {
@@ -84,6 +84,11 @@ public:
         summarize(side, edges);
     }
 
+    // The bin rule's thresholds.
+    Scratch own_scratch(const Sums &sums) const override {
+        return {u64(sums.cells) * sizeof(f64), 2 * u64(sums.cells) * sizeof(f64) + range_scratch_bytes};
+    }
+
 private:
     const Array &x() const { return places[0]; }
 
@@ -106,6 +111,7 @@ struct HistogramScatter : jetsum_scatter {
             edge_copy = std::make_shared<const std::vector<f64>>(edges, edges + bins.edges.bins + 1);
             bins.edges.uneven = edge_copy->data();
         }
+        measure(Samples({}, {}, bins, nullptr, nullptr));
     }
 
     jetsum_dtype x_dtype;
@@ -114,7 +120,12 @@ struct HistogramScatter : jetsum_scatter {
 };
 
 Sums sums_of(const Bins &bins, jetsum_dtype dtype, i64 count) {
-    return {dtype, "histogram_weighted", bins.edges.bins, checked_spare_bits(double(count)), default_scatter_scratch,
+    return {dtype,
+            &weighted_histogram_row,
+            "histogram_weighted",
+            bins.edges.bins,
+            checked_spare_bits(double(count)),
+            default_scatter_scratch,
             false};
 }
 
@@ -163,7 +174,7 @@ jetsum_status jetsum_weighted_histogram_add(jetsum_scatter *scatter, const jetsu
         const Array weights = input_array(histogram.context(), weights_view, "weights");
         require_dtype(x, histogram.x_dtype);
         require_dtype(weights, histogram.sums().dtype);
-        histogram.add(std::make_shared<Samples>(x, weights, histogram.bins, histogram.edge_copy, nullptr));
+        histogram.add(Samples(x, weights, histogram.bins, histogram.edge_copy, nullptr));
     });
 }
 
@@ -171,11 +182,7 @@ jetsum_status jetsum_weighted_histogram_finish(jetsum_scatter *scatter, const je
                                                jetsum_histogram_summary *summary) {
     return guarded([&] {
         auto &histogram = scatter_of_kind<HistogramScatter>(scatter, "jetsum_weighted_histogram_begin");
-        const BinEdges edges = histogram.bins.edges;
-        histogram.finish(checked_outcome(histogram.context(), counts, histogram.bins), [=](const Tally &tally) {
-            if (summary != nullptr) {
-                *summary = summary_of(edges, tally.skipped);
-            }
-        });
+        histogram.finish(checked_outcome(histogram.context(), counts, histogram.bins),
+                         {nullptr, summary, histogram.bins.edges});
     });
 }

@@ -112,6 +112,14 @@ Outcome step_on(CpuCall &call, const Array &u, const Settings &settings) {
     return CpuStepper<T>(call, u, settings).run();
 }
 
+template <typename T>
+u64 workspace_bytes(const Array &u, const Settings &settings, int threads) {
+    threads = u.count >= fewest_cells_for_threads ? threads : 1;
+    return u64(threads * plan_for_cpu(problem_of<T>(u, settings), threads).workspace_cells) * sizeof(T);
+}
+
+template u64 workspace_bytes<f32>(const Array &, const Settings &, int);
+template u64 workspace_bytes<f64>(const Array &, const Settings &, int);
 template Outcome step_on<f32>(CpuCall &, const Array &, const Settings &);
 template Outcome step_on<f64>(CpuCall &, const Array &, const Settings &);
 

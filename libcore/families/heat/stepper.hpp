@@ -25,6 +25,10 @@ Outcome step_on(CpuCall &call, const Array &u, const Settings &settings);
 template <typename T>
 Outcome step_on(GpuCall &call, const Array &u, const Settings &settings);
 
+// What the CPU's threads take for their tiles.
+template <typename T>
+u64 workspace_bytes(const Array &u, const Settings &settings, int threads);
+
 template <typename T>
 class Stepper {
 public:

@@ -27,6 +27,8 @@ struct FiniteRange {
 FiniteRange finite_range(CpuCall &call, const Array &x);
 FiniteRange finite_range(GpuCall &call, const Array &x); // waits
 
+constexpr u64 range_scratch_bytes = 64 << 10; // on any GPU
+
 BinEdges edges_over(u32 bins, FiniteRange range);
 
 template <typename Call>

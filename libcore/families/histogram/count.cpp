@@ -10,16 +10,17 @@ namespace {
 // The 32-bit counters of the CPU's workers. There are as many workers as the data pays for.
 class WorkerTables {
 public:
-    WorkerTables(CpuCall &call, u32 length, i64 elements)
+    WorkerTables(u32 length, i64 elements, u64 threads)
         : length_(length),
           copies_(length <= CpuTable::copy_stride && elements >= 32 * i64(length) ? CpuTable::copies : 1),
           copy_stride_(copies_ > 1 ? CpuTable::copy_stride : round_up(length, cache_line_words)) {
         const i64 worthwhile = elements / larger<i64>(elements_per_piece, 2 * i64(length));
         const i64 affordable = most_words / (copies_ * copy_stride_);
-        workers_ = u32(larger<i64>(1, smaller<i64>(call.threads().size(), smaller(worthwhile, affordable))));
-        counters_ = call.host_scratch<u32>(u64(workers_) * copies_ * copy_stride_);
+        workers_ = u32(larger<i64>(1, smaller(i64(threads), smaller(worthwhile, affordable))));
     }
 
+    u64 words() const { return u64(workers_) * copies_ * copy_stride_; }
+    void allocate(CpuCall &call) { counters_ = call.host_scratch<u32>(words()); }
     u32 workers() const { return workers_; }
 
     CpuTable cleared(u32 worker) const {
@@ -53,7 +54,8 @@ using CountPiece = FunctionRef<void(const View &, u32 count, CpuTable)>;
 void count_in_parallel(CpuCall &call, const Array &x, u32 length, u64 *totals, CountPiece count_piece) {
     constexpr i64 round_length = i64(1) << 31; // so that no counter overflows
     const View elements = in_memory_order(x).view();
-    const WorkerTables tables(call, length, x.count);
+    WorkerTables tables(length, x.count, u64(call.threads().size()));
+    tables.allocate(call);
     for (i64 begin = 0; begin < x.count; begin += round_length) {
         const i64 end = smaller(x.count, begin + round_length);
         std::atomic<u32> pieces_taken(0);
@@ -93,6 +95,11 @@ GpuPlan plan_for(const GpuProperties &gpu, u32 length, u64 searched_bytes) {
 }
 
 } // namespace
+
+Scratch counting_scratch(const Array &x, u32 bins, u64 threads) {
+    const u32 length = x.element_size() == 1 ? byte_values : bins + tally_count;
+    return {WorkerTables(length, x.count, threads).words() * sizeof(u32), 0};
+}
 
 template <typename Key>
 void add_counts(CpuCall &call, const Array &x, const BinRule<Key> &rule, u64 *totals) {
@@ -160,9 +167,10 @@ void HistogramOutput::write(CpuCall &call, const BinEdges &edges, const u64 *tot
 void HistogramOutput::write(GpuCall &call, const BinEdges &edges, const u64 *totals) const {
     call.copy_on_device(packed_view(totals, sizeof(u64), edges.bins), call.whole(counts).view(), edges.bins);
     if (summary != nullptr) {
-        u64 tallies[tally_count];
-        call.copy_to_host(tallies, totals + edges.bins, sizeof tallies);
-        *summary = summary_of(edges, tallies);
+        call.will_write(summary);
+        call.on_completion([to = summary, edges, tallies = call.mail(totals + edges.bins, tally_count)] {
+            *to = summary_of(edges, tallies);
+        });
     }
 }
 

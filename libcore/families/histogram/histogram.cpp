@@ -2,6 +2,7 @@
 #include "libcore/families/histogram/count.hpp"
 #include "libcore/families/histogram/values.hpp"
 #include "libcore/memory/kept_array.hpp"
+#include "libcore/table/trial.hpp"
 
 #include <variant>
 
@@ -39,7 +40,20 @@ public:
     Histogram(const Array &x, const Bins &bins, const HistogramOutput &output) : x_(x), bins_(bins), output_(output) {}
 
     Operands operands() const override { return {&x_, &output_.counts}; }
-    Work work() const override { return work_of_pass(x_); }
+
+    Work work() const override {
+        Work work = work_of_pass(x_);
+        work.is_barrier = bins_.needs_range;
+        return work;
+    }
+
+    Scratch scratch(u64 threads) const override {
+        const u64 totals = u64(bins_.edges.bins) * sizeof(u64);
+        const u64 thresholds = u64(bins_.edges.bins) * larger<u64>(x_.element_size(), sizeof(u32));
+        return Scratch{totals + thresholds, totals + 2 * thresholds + range_scratch_bytes} +
+               counting_scratch(x_, bins_.edges.bins, threads) + output_.scratch();
+    }
+
     void run(CpuCall &call) const override { count(call); }
     void run(GpuCall &call) const override { count(call); }
 
@@ -89,6 +103,7 @@ public:
 
     Operands operands() const override { return {&x_, &thresholds_, &totals_}; }
     Work work() const override { return work_of_pass(x_); }
+    Scratch scratch(u64 threads) const override { return counting_scratch(x_, state_->edges.bins, threads); }
     void run(CpuCall &call) const override { add(call); }
     void run(GpuCall &call) const override { add(call); }
 
@@ -116,6 +131,7 @@ public:
 
     Operands operands() const override { return {&totals_, &output_.counts}; }
     Work work() const override { return {}; }
+    Scratch scratch(u64 /*threads*/) const override { return output_.scratch(); }
     void run(CpuCall &call) const override { output_.write(call, state_->edges, call.packed<u64>(totals_)); }
     void run(GpuCall &call) const override { output_.write(call, state_->edges, call.packed<u64>(totals_)); }
 
@@ -133,6 +149,7 @@ public:
 
     Operands operands() const override { return {&totals_}; }
     Work work() const override { return {}; }
+    Scratch scratch(u64 /*threads*/) const override { return {}; }
     void run(CpuCall & /*call*/) const override { totals_.storage->become_zeros(); }
     void run(GpuCall & /*call*/) const override { totals_.storage->become_zeros(); }
 
@@ -141,7 +158,26 @@ private:
     Array totals_;
 };
 
+// One size of table for each of the GPU's ways of counting. The larger two take their range from the data.
+Trial::Call prepare_histogram(Trial &trial) {
+    constexpr int64_t bins[] = {256, 3000, 20000};
+    const jetsum_array x = trial.random(trial.dtype, {trial.count}, 0, 256);
+    const jetsum_array counts = trial.zeros(JETSUM_I64, {bins[trial.variant]});
+    const jetsum_histogram_options options = {sizeof options, counts.shape[0], 0, trial.variant == 0 ? 256.0 : 0, 0,
+                                              nullptr};
+    return [context = trial.context, x, options, counts] {
+        return jetsum_histogram(context, &x, &options, &counts, nullptr);
+    };
+}
+
 } // namespace
+
+const KernelRow jetsum::histogram_row = {{"histogram", "histogram", "finite_range"},
+                                         {all_types, float_types | type_bit(JETSUM_U8)},
+                                         "histogram",
+                                         {20, Bound::memory},
+                                         {prepare_histogram, 3}};
+JETSUM_LIST(histogram_row);
 
 struct jetsum_binner {
     jetsum_context *context;
@@ -167,6 +203,9 @@ jetsum_status jetsum_binner_begin(jetsum_context *context, jetsum_dtype dtype, c
         const Bins bins = checked_bins(options, dtype);
         if (bins.needs_range) {
             refuse("a binner needs a range or edges: jetsum_finite_range() finds the range of each chunk");
+        }
+        if (Sizer *sizer = sizer_of(context)) {
+            sizer->add_kept(2 * u64(bins.edges.bins + tally_count) * sizeof(u64));
         }
         *binner = new jetsum_binner{context, std::make_shared<BinnerState>(dtype, bins.edges)};
     });

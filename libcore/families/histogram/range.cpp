@@ -32,14 +32,41 @@ FiniteRange range_of(const Span<u64> *spans, u32 count, jetsum_dtype dtype) {
     return {value_of(all.low, dtype), value_of(all.high, dtype)};
 }
 
+// A span for each block, on completion.
+struct MailedSpans {
+    const Span<u64> *spans;
+    u32 count;
+};
+
+MailedSpans mail_spans(GpuCall &call, const Array &x) {
+    constexpr double instructions_per_element = 16;
+    const Kernel kernel = histogram_kernel(call, x.dtype, "find_span");
+    const u32 most_blocks = call.resident_blocks(kernel, histogram_threads);
+    const Mailbox<Span<u64>> spans = call.mailbox<Span<u64>>(most_blocks);
+    std::fill_n(spans.host, most_blocks, empty_span<u64>());
+    for_each_launch(call, in_memory_order(x), instructions_per_element,
+                    [&](const View &values, Segments segments, u32 blocks) {
+                        call.launch(kernel, {smaller(blocks, most_blocks), histogram_threads},
+                                    RangeArguments{values, segments, sign_bit_of(x.dtype), spans.device});
+                    });
+    return {spans.host, most_blocks};
+}
+
 class FindRange : public Task {
 public:
     FindRange(const Array &x, double &low, double &high) : x_(x), low_(low), high_(high) {}
 
     Operands operands() const override { return {&x_}; }
     Work work() const override { return work_of_pass(x_); }
+    Scratch scratch(u64 /*threads*/) const override { return {0, range_scratch_bytes}; }
     void run(CpuCall &call) const override { give(finite_range(call, x_)); }
-    void run(GpuCall &call) const override { give(finite_range(call, x_)); }
+
+    void run(GpuCall &call) const override {
+        call.will_write(&low_);
+        call.will_write(&high_);
+        call.on_completion(
+            [this, mailed = mail_spans(call, x_)] { give(range_of(mailed.spans, mailed.count, x_.dtype)); });
+    }
 
 private:
     void give(FiniteRange range) const {
@@ -69,18 +96,9 @@ FiniteRange finite_range(CpuCall &call, const Array &x) {
 }
 
 FiniteRange finite_range(GpuCall &call, const Array &x) {
-    constexpr double instructions_per_element = 16;
-    const Kernel kernel = histogram_kernel(call, x.dtype, "find_span");
-    const u32 most_blocks = call.resident_blocks(kernel, histogram_threads);
-    const Mailbox<Span<u64>> spans = call.mailbox<Span<u64>>(most_blocks);
-    std::fill_n(spans.host, most_blocks, empty_span<u64>());
-    for_each_launch(call, in_memory_order(x), instructions_per_element,
-                    [&](const View &values, Segments segments, u32 blocks) {
-                        call.launch(kernel, {smaller(blocks, most_blocks), histogram_threads},
-                                    RangeArguments{values, segments, sign_bit_of(x.dtype), spans.device});
-                    });
+    const MailedSpans mailed = mail_spans(call, x);
     call.wait();
-    return range_of(spans.host, most_blocks, x.dtype);
+    return range_of(mailed.spans, mailed.count, x.dtype);
 }
 
 } // namespace jetsum

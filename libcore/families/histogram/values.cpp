@@ -36,7 +36,7 @@ Array in_memory_order(Array array) {
 }
 
 Work work_of_pass(const Array &x) {
-    return {"histogram", x.dtype, (x.element_size() == 1 ? 8 : 20) * double(x.count)};
+    return {&histogram_row, x.dtype, (x.element_size() == 1 ? 8 : histogram_row.cost.instructions) * double(x.count)};
 }
 
 Kernel histogram_kernel(GpuCall &call, jetsum_dtype dtype, const char *name) {

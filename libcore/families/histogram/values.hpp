@@ -19,6 +19,8 @@ auto with_stored_type(jetsum_dtype dtype, const Visit &visit) {
 // The same elements, with the axes sorted and turned so that addresses rise.
 Array in_memory_order(Array array);
 
+extern const KernelRow histogram_row;
+
 // What a pass over x weighs in the choice of back end.
 Work work_of_pass(const Array &x);
 

@@ -51,11 +51,17 @@ public:
         return work;
     }
 
+    Scratch scratch(u64 threads) const override {
+        const u64 each = sizeof(Worker) + Integrator::scratch_bytes(*request_.function, request_.options);
+        const u64 bytes = each * (shares_out() ? threads : 1);
+        return {bytes, bytes};
+    }
+
     void run(GpuCall & /*call*/) const override { fail(JETSUM_ERROR_INTERNAL, "the adaptive rule has no GPU form"); }
 
     void run(CpuCall &call) const override {
         const i64 count = request_.values.count;
-        const int threads = count > integrals_per_task && request_.function->thread_safe ? call.threads().size() : 1;
+        const int threads = shares_out() ? call.threads().size() : 1;
         Worker *workers = call.host_scratch<Worker>(threads);
         for (int thread = 0; thread < threads; ++thread) {
             new (workers + thread) Worker(call, request_);
@@ -82,6 +88,8 @@ public:
     }
 
 private:
+    bool shares_out() const { return request_.values.count > integrals_per_task && request_.function->thread_safe; }
+
     void integrate_one(Worker &worker, i64 index, FunctionRef<void()> pause) const {
         f64 parameters[JETSUM_MAX_PARAMETERS];
         request_.read_parameters(index, parameters);

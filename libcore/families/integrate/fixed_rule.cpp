@@ -6,13 +6,48 @@
 #include "libcore/expression/ptx.hpp"
 #include "libcore/families/integrate/join.hpp"
 #include "libcore/families/integrate/request.hpp"
+#include "libcore/table/trial.hpp"
 
 namespace jetsum {
 namespace {
 
 using expression::Evaluator;
 
-constexpr double instructions_per_point = 14; // besides the function's
+// The second variant is a batch, and has the driver compile every math function.
+Trial::Call prepare_fixed_rule(Trial &trial) {
+    const char *name = "k";
+    const char *text = trial.variant == 0
+                           ? "exp(-x*x) * (1 + x*x)"
+                           : "sin(k*x) + cos(x) + tan(x) + asin(x) + acos(x) + atan(x) + sinh(x) + cosh(x) + "
+                             "tanh(x) + exp(x) + log(x) + log10(x) + sqrt(x) + erf(x) + x^k + min(x, k/3)";
+    jetsum_function *made = nullptr;
+    require_ok(jetsum_function_parse(text, &name, trial.variant, &made));
+    const std::shared_ptr<jetsum_function> function(made, jetsum_function_destroy);
+    jetsum_integrate_options options = {};
+    options.struct_size = sizeof options;
+    options.rule = trial.variant == 0 ? JETSUM_RULE_TRAPEZOID : JETSUM_RULE_SIMPSON;
+    options.dtype = trial.dtype;
+    options.intervals = trial.variant == 0 ? trial.count : round_up<i64>(trial.count, 2);
+    jetsum_context *context = trial.context;
+    if (trial.variant == 0) {
+        auto *result = trial.place_for<jetsum_integral>();
+        trial.show(result->value);
+        return [=] { return jetsum_integrate(context, function.get(), nullptr, 0, 2, &options, result); };
+    }
+    const jetsum_array parameters = trial.random(JETSUM_F64, {5, 1}, 1, 2);
+    const jetsum_array values = trial.zeros(JETSUM_F64, {5});
+    return [=] {
+        return jetsum_integrate_batch(context, function.get(), &parameters, 0.25, 0.75, &options, &values, nullptr);
+    };
+}
+
+// Its cost is that of a point, besides the function's. The function's own code cannot be known ahead.
+const KernelRow fixed_rule_row = {{"integrate", "integrate", "integrate_function"},
+                                  {float_types, float_types},
+                                  "integrate_samples:integrate_join integrate_samples:integrate_parameters",
+                                  {14, Bound::arithmetic},
+                                  {prepare_fixed_rule, 2, 2221, 1e-5}};
+JETSUM_LIST(fixed_rule_row);
 
 // The CPU applies the rule to each stretch by itself: the weights of a shared end add up to those of an inner point.
 constexpr i64 intervals_per_stretch = sample_leaf_length - 2;
@@ -49,15 +84,29 @@ public:
           mesh_(Mesh::of(request.from, request.to, request.options.intervals)), rule_{request.options.rule ==
                                                                                       JETSUM_RULE_SIMPSON},
           scale_(IntegralScale::of(request.to - request.from, f64(mesh_.intervals) * rule_.divisor())),
-          point_cost_(instructions_per_point + request.function->program.instructions()) {}
+          point_cost_(fixed_rule_row.cost.instructions + request.function->program.instructions()) {}
 
     Operands operands() const override { return {&request_.parameters, &request_.values}; }
 
     Work work() const override {
-        Work work = {"integrate", dtype_of<T>(),
+        Work work = {&fixed_rule_row, dtype_of<T>(),
                      point_cost_ * double(mesh_.intervals + 1) * double(request_.values.count)};
         work.cpu_only = request_.function->callback != nullptr;
+        work.is_barrier = request_.options.progress != nullptr;
+        work.may_compile = true;
         return work;
+    }
+
+    Scratch scratch(u64 threads) const override {
+        const auto at_most = [&](u64 each) {
+            return u64(smaller(double(each) * double(request_.values.count), double(most_records)));
+        };
+        const u64 parts = at_most(u64(divide_rounding_up(mesh_.intervals, intervals_per_task)));
+        const u64 tiles = at_most(tiling().ends_tile + 1);
+        return {(Evaluator<T>::memory_length(*request_.function) + sample_leaf_length) * threads * sizeof(T) +
+                    parts * sizeof(Wide),
+                tiles * sizeof(SumRecord<T>) + IntegralJoin::scratch_bytes(tiles) + request_.parameters.bytes() +
+                    copy_of(request_.values).gpu};
     }
 
     void run(CpuCall &call) const override {
@@ -131,8 +180,11 @@ public:
                 request_.report_progress(fraction);
             }
         });
-        join.deliver();
-        describe_single();
+        if (request_.single != nullptr) {
+            call.will_write(&request_.single->error);
+            call.will_write(&request_.single->evaluations);
+            call.on_completion([this] { describe_single(); });
+        }
     }
 
 private:

@@ -1,12 +1,10 @@
 #include "libcore/families/integrate/join.hpp"
 
-#include "kernels/copy/copy.hpp"
 #include "libcore/call/launches.hpp"
 
 namespace jetsum {
 namespace {
 
-constexpr i64 most_values_by_mailbox = 1024; // which is quicker than staging
 constexpr double instructions_per_record = 100 * gpu_cost<f64>;
 
 u32 group_width(u64 per_row) {
@@ -21,13 +19,8 @@ u32 group_width(u64 per_row) {
 
 IntegralJoin::IntegralJoin(GpuCall &call, jetsum_dtype dtype, const Array &values, IntegralScale scale, u64 rows,
                            u64 per_row)
-    : call_(call), kernel_(call.kernel("integrate_samples", dtype, "integrate_join")), values_(values), scale_(scale) {
-    if (values.is_plain() && values.count <= most_values_by_mailbox) {
-        mailbox_ = call.mailbox<u8>(values.bytes());
-        destination_ = packed_view(mailbox_.device, values.element_size(), values.count);
-    } else {
-        destination_ = call.whole(values).view();
-    }
+    : call_(call), kernel_(call.kernel("integrate_samples", dtype, "integrate_join")), scale_(scale),
+      destination_(call.destination(values)) {
     for (Wide *&level : levels_) {
         per_row = divide_rounding_up<u64>(per_row, integrate_join_threads);
         level = per_row > 1 ? call.scratch<Wide>(rows * per_row) : nullptr;
@@ -54,13 +47,6 @@ void IntegralJoin::join(const void *records, i64 first_row, u64 rows, u64 per_ro
         arguments.records = nullptr;
         arguments.partials = arguments.joined;
     } while (per_row > 1);
-}
-
-void IntegralJoin::deliver() {
-    if (mailbox_.host != nullptr) {
-        call_.wait();
-        scatter(mailbox_.host, values_.count, values_.view());
-    }
 }
 
 } // namespace jetsum

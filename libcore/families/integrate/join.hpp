@@ -11,19 +11,16 @@ public:
     // `dtype` is the records'. No join may have more rows, or more records to a row, than these.
     IntegralJoin(GpuCall &call, jetsum_dtype dtype, const Array &values, IntegralScale scale, u64 rows, u64 per_row);
 
+    static u64 scratch_bytes(u64 records) { return (records / 32 + 2) * sizeof(Wide); }
+
     // `carry` is for one row whose records come in several parts; it starts as zeros.
     void join(const void *records, i64 first_row, u64 rows, u64 per_row, Wide *carry = nullptr);
-
-    // After the last join.
-    void deliver();
 
 private:
     GpuCall &call_;
     Kernel kernel_;
-    const Array &values_;
     IntegralScale scale_;
-    Mailbox<u8> mailbox_ = {};
-    View destination_ = {};
+    View destination_;
     Wide *levels_[2] = {};
 };
 

@@ -7,10 +7,39 @@
 #include "libcore/base/sized_struct.hpp"
 #include "libcore/call/launches.hpp"
 #include "libcore/families/integrate/join.hpp"
+#include "libcore/table/trial.hpp"
 
 using namespace jetsum;
 
 namespace {
+
+// The second variant has several rows, and Simpson's rule.
+template <bool is_cumulative>
+Trial::Call prepare_samples(Trial &trial) {
+    const i64 rows = trial.variant == 0 ? 1 : 3;
+    const jetsum_array y = trial.random(trial.dtype, {rows, trial.count / rows}, -1, 1);
+    const jetsum_array values =
+        is_cumulative ? trial.zeros(trial.dtype, {rows, y.shape[1]}) : trial.zeros(JETSUM_F64, {rows});
+    const jetsum_samples_options options = {sizeof options,
+                                            trial.variant == 0 ? JETSUM_RULE_TRAPEZOID : JETSUM_RULE_SIMPSON, 0.1};
+    const auto call = is_cumulative ? jetsum_integrate_cumulative : jetsum_integrate_samples;
+    return [=, context = trial.context] { return call(context, &y, nullptr, &options, &values); };
+}
+
+const KernelRow samples_row = {
+    {"samples", "integrate_samples", "integrate"},
+    {float_types, float_types},
+    "integrate_samples:integrate_leaves integrate_samples:integrate_join integrate_samples:integrate_order",
+    {9, Bound::memory},
+    {prepare_samples<false>, 2}};
+JETSUM_LIST(samples_row);
+
+const KernelRow cumulative_row = {{"cumulative", "integrate_samples", "integrate"},
+                                  {float_types, float_types},
+                                  "integrate_samples",
+                                  {40, Bound::memory},
+                                  {prepare_samples<true>, 2}};
+JETSUM_LIST(cumulative_row);
 
 struct Request {
     Array y;
@@ -65,8 +94,22 @@ public:
 
     Work work() const override {
         const double instructions = instructions_per_sample() * double(request_.y.count);
-        return request_.is_cumulative ? Work{"cumulative", dtype_of<T>(), 2 * instructions}
-                                      : Work{"samples", dtype_of<T>(), instructions};
+        Work work = request_.is_cumulative ? Work{&cumulative_row, dtype_of<T>(), 2 * instructions}
+                                           : Work{&samples_row, dtype_of<T>(), instructions};
+        work.is_barrier = request_.intervals_to_check() > 0;
+        return work;
+    }
+
+    Scratch scratch(u64 /*threads*/) const override {
+        const u64 records =
+            request_.needs_records() ? u64(request_.leaves() + request_.stages()) * sizeof(SumRecord<T>) : 0;
+        Scratch all = {records,
+                       records + (request_.is_cumulative ? 0 : IntegralJoin::scratch_bytes(u64(request_.leaves())))};
+        for (const Array *array : operands()) {
+            const bool is_aligned = array->count == 0 || array->view().aligned != 0;
+            all = all + Scratch{is_aligned ? 0 : array->bytes(), is_aligned && array->is_cuda ? 0 : array->bytes()};
+        }
+        return all;
     }
 
     void run(CpuCall &call) const override {
@@ -105,7 +148,6 @@ public:
         if (!request_.is_cumulative) {
             IntegralJoin join(call, dtype_of<T>(), request_.values, request_.scale(), request_.rows, shape.leaves());
             join.join(arguments.records, 0, request_.rows, shape.leaves());
-            join.deliver();
             return;
         }
         if (request_.needs_records()) {
@@ -120,7 +162,9 @@ public:
 
 private:
     double instructions_per_sample() const {
-        return request_.shape.by_areas == 0 ? 9 : request_.shape.rule.is_simpson != 0 ? 100 : 40;
+        return request_.shape.by_areas == 0          ? samples_row.cost.instructions
+               : request_.shape.rule.is_simpson != 0 ? 100
+                                                     : cumulative_row.cost.instructions;
     }
 
     i64 leaf_length() const { return smaller<i64>(request_.shape.count + 1, sample_leaf_length); }

@@ -2,45 +2,46 @@
 #pragma once
 
 #include "kernels/common/leaf_tree.hpp"
-#include "kernels/reduce/reduce_cpu.hpp"
 #include "libcore/call/gpu_call.hpp"
+#include "libcore/families/reduce/plan.hpp"
 
 namespace jetsum {
 
-// All that is fixed about a reduction before its data comes.
+// Leaves that the GPU has been given, as they will lie in a mailbox on completion.
 template <typename Partial>
-struct ReducePlan {
-    LeafFunctions<Partial> functions;
-    const char *kind; // of Work
-    const char *leaves_kernel;
-    const char *join_kernel;
-    double instructions_per_element;
-    ReduceSettings settings;
-    jetsum_dtype dtype;
-
-    i64 leaf_length() const { return i64(leaf_bytes / jetsum_dtype_size(dtype)); }
+struct MailedLeaves {
+    const u8 *records;       // one for each leaf, if there are few
+    const Partial *subtrees; // or else those that for_each_subtree() lists
+    u64 leaves;
 };
 
 // The stretch starts on a leaf of the tree. Only its last leaf may be short, and then nothing may follow.
 template <typename Partial>
 class LeafRun {
 public:
-    LeafRun(const ReducePlan<Partial> &plan, const Array &x, const Array &y, LeafTree<Partial> &tree)
-        : plan_(plan), x_(x), y_(y), tree_(tree), leaf_length_(plan.leaf_length()) {}
+    LeafRun(const ReducePlan<Partial> &plan, const Array &x, const Array &y, i64 begin, i64 end)
+        : plan_(plan), x_(x), y_(y), begin_(begin), end_(end), leaf_length_(plan.leaf_length()),
+          leaves_(plan.leaves_in(end - begin)) {}
 
-    void add(CpuCall &call, i64 begin, i64 end) const {
+    Scratch scratch() const {
+        const u64 records = smaller(leaves_, leaves_per_batch) * plan_.functions.record_bytes;
+        return {smaller(leaves_ / leaves_per_task, tasks_per_batch) * sizeof(Partial),
+                records + 2 * (leaves_ / leaves_per_join + 2 * most_tail_subtrees) * sizeof(Partial)};
+    }
+
+    void add(CpuCall &call, LeafTree<Partial> &whole) const {
         const View x = x_.view();
         const View y = y_ ? y_.view() : x;
         const auto add_leaves = [&](LeafTree<Partial> &tree, i64 from, u64 leaves) {
             for (i64 first = from; leaves > 0; --leaves, first += leaf_length_) {
-                const u32 count = u32(smaller(leaf_length_, end - first));
+                const u32 count = u32(smaller(leaf_length_, end_ - first));
                 tree.push(plan_.functions.reduce(advanced(x, first), advanced(y, first), count, plan_.settings));
             }
         };
-        const GroupSplit split = split_at_groups(tree_.leaves(), leaves_between(begin, end), leaves_per_task);
+        const GroupSplit split = split_at_groups(whole.leaves(), leaves_, leaves_per_task);
         const i64 task_length = i64(leaves_per_task) * leaf_length_;
-        add_leaves(tree_, begin, split.head);
-        begin += i64(split.head) * leaf_length_;
+        add_leaves(whole, begin_, split.head);
+        i64 begin = begin_ + i64(split.head) * leaf_length_;
 
         Partial *partials =
             split.groups > 0 ? call.host_scratch<Partial>(smaller(split.groups, tasks_per_batch)) : nullptr;
@@ -52,91 +53,97 @@ public:
                 partials[task] = subtree.total();
             });
             for (u64 task = 0; task < tasks; ++task) {
-                tree_.push(partials[task], leaves_per_task);
+                whole.push(partials[task], leaves_per_task);
             }
             begin += i64(tasks) * task_length;
         }
-        add_leaves(tree_, begin, split.tail);
+        add_leaves(whole, begin, split.tail);
     }
 
-    void add(GpuCall &call, i64 begin, i64 end) const {
-        if (begin == end) {
+    // For a tree that will have `first_leaf` leaves when it is given these.
+    MailedLeaves<Partial> mail(GpuCall &call, u64 first_leaf) const {
+        if (leaves_ > most_leaves_for_host) {
+            const Mailbox<Partial> subtrees = call.mailbox<Partial>(subtrees_in(first_leaf, leaves_));
+            join(call, first_leaf, subtrees.device);
+            return {nullptr, subtrees.host, leaves_};
+        }
+        const Mailbox<u8> records =
+            leaves_ > 0 ? call.mailbox<u8>(leaves_ * plan_.functions.record_bytes) : Mailbox<u8>{};
+        reduce_leaves(call, begin_, end_, records.device);
+        return {records.host, nullptr, leaves_};
+    }
+
+    static void add(const ReducePlan<Partial> &plan, const MailedLeaves<Partial> &mailed, LeafTree<Partial> &tree) {
+        if (const Partial *subtree = mailed.subtrees) {
+            for_each_subtree(tree.leaves(), mailed.leaves, [&](u32 leaves) { tree.push(*subtree++, leaves); });
             return;
         }
-        const u64 most = smaller(leaves_between(begin, end), leaves_per_batch);
-        const size_t record_bytes = plan_.functions.record_bytes;
-        const Records records = {most > most_leaves_for_host ? call.scratch<u8>(most * record_bytes) : nullptr,
-                                 call.mailbox<u8>(most_leaves_for_host * record_bytes),
-                                 call.mailbox<Partial>(most / leaves_per_join + most_short_subtrees)};
-        const i64 batch_length = i64(leaves_per_batch) * leaf_length_;
-        for (i64 first = begin; first < end; first += batch_length) {
-            add_batch(call, records, first, smaller(end, first + batch_length));
+        for (u64 leaf = 0; leaf < mailed.leaves; ++leaf) {
+            tree.push(plan.functions.widen(mailed.records + leaf * plan.functions.record_bytes));
         }
+    }
+
+    // Joins the leaves into subtrees_in() partials on the device.
+    void join(GpuCall &call, u64 first_leaf, Partial *subtrees) const {
+        u8 *records = call.scratch<u8>(smaller(leaves_, leaves_per_batch) * plan_.functions.record_bytes);
+        // A batch ends where the tree has a whole number of full subtrees, so batches do not show in the list.
+        for (u64 done = 0; done < leaves_;) {
+            const u32 offset = u32((first_leaf + done) % leaves_per_join);
+            const u32 leaves = u32(smaller(leaves_ - done, leaves_per_batch - offset));
+            const i64 first = begin_ + i64(done) * leaf_length_;
+            const u32 blocks = u32(subtrees_in(offset, leaves));
+            reduce_leaves(call, first, smaller(end_, first + leaves * leaf_length_), records);
+            call.launch(call.kernel("reduce", plan_.dtype, plan_.kernels.join), {blocks, join_threads},
+                        JoinArguments{records, subtrees, offset, offset + leaves});
+            subtrees += blocks;
+            done += leaves;
+        }
+    }
+
+    static u64 subtrees_in(u64 first_leaf, u64 leaves) {
+        u64 count = 0;
+        for_each_subtree(first_leaf, leaves, [&](u32 /*leaves*/) { ++count; });
+        return count;
     }
 
 private:
     static constexpr u64 leaves_per_task = 16;
     static constexpr u64 tasks_per_batch = 2048;
-    static constexpr u64 leaves_per_batch = 1 << 17; // 2 GiB of data between waits, in a few MB of records
+    static constexpr u64 leaves_per_batch = 1 << 17; // 2 GiB of data, in a few MB of records
     static constexpr u32 most_waves = 32;            // of blocks; beyond that, warps take several leaves
-    static constexpr u64 most_short_subtrees = 2 * __builtin_ctz(leaves_per_join);
 
-    struct Records {
-        u8 *on_device;
-        Mailbox<u8> for_host;
-        Mailbox<Partial> joined;
-    };
-
-    u64 leaves_between(i64 begin, i64 end) const { return u64(divide_rounding_up(end - begin, leaf_length_)); }
-
-    void add_batch(GpuCall &call, const Records &records, i64 begin, i64 end) const {
-        const u32 leaves = u32(leaves_between(begin, end));
-        if (leaves > most_leaves_for_host) {
-            reduce_leaves(call, begin, end, records.on_device);
-            join_on_gpu(call, records, leaves);
-            return;
-        }
-        reduce_leaves(call, begin, end, records.for_host.device);
-        call.wait();
-        for (u32 leaf = 0; leaf < leaves; ++leaf) {
-            tree_.push(plan_.functions.widen(records.for_host.host + leaf * plan_.functions.record_bytes));
+    // Calls `use` with the leaves in each of the largest subtrees, of at most leaves_per_join, that make up a stretch.
+    template <typename Use>
+    static void for_each_subtree(u64 first_leaf, u64 leaves, const Use &use) {
+        for (u64 done = 0; done < leaves;) {
+            const u32 offset = u32((first_leaf + done) % leaves_per_join);
+            const u32 size =
+                subtree_at(offset, offset + u32(smaller<u64>(leaves - done, leaves_per_join)), leaves_per_join);
+            use(size);
+            done += size;
         }
     }
 
     void reduce_leaves(GpuCall &call, i64 begin, i64 end, u8 *records) const {
-        const Kernel kernel = call.kernel("reduce", plan_.dtype, plan_.leaves_kernel);
         const double cost = plan_.dtype == JETSUM_F64 ? gpu_cost<f64> : 1;
-        const ChunkPlan chunks = {x_.count, plan_.instructions_per_element * cost, leaf_length_, 0, begin, end};
+        const ChunkPlan chunks = {x_.count, plan_.row->cost.instructions * cost, leaf_length_, 0, begin, end};
         const u32 most_blocks = call.properties().multiprocessors * most_waves * (1024 / leaf_threads);
         call.for_each_chunk({&x_, &y_}, chunks, [&](const Chunk &chunk) {
-            const u32 blocks = divide_rounding_up(u32(leaves_between(0, chunk.count)), leaf_threads / 32);
-            u8 *first_record = records + leaves_between(begin, chunk.first) * plan_.functions.record_bytes;
-            call.launch(kernel, {smaller(blocks, most_blocks), leaf_threads},
+            const u32 blocks = divide_rounding_up(u32(plan_.leaves_in(chunk.count)), leaf_threads / 32);
+            u8 *first_record = records + plan_.leaves_in(chunk.first - begin) * plan_.functions.record_bytes;
+            call.launch(call.kernel("reduce", plan_.dtype, plan_.kernels.leaves),
+                        {smaller(blocks, most_blocks), leaf_threads},
                         LeafArguments{chunk.arrays[0], chunk.arrays[1], first_record, chunk.count, plan_.settings});
         });
-    }
-
-    void join_on_gpu(GpuCall &call, const Records &records, u32 leaves) const {
-        const u32 begin = u32(tree_.leaves() % leaves_per_join);
-        const u32 end = begin + leaves;
-        u32 subtrees = 0;
-        for (u32 leaf = begin; leaf < end; leaf += subtree_at(leaf, end, leaves_per_join)) {
-            ++subtrees;
-        }
-        call.launch(call.kernel("reduce", plan_.dtype, plan_.join_kernel), {subtrees, join_threads},
-                    JoinArguments{records.on_device, records.joined.device, begin, end});
-        call.wait();
-        const Partial *partial = records.joined.host;
-        for (u32 leaf = begin; leaf < end; leaf += subtree_at(leaf, end, leaves_per_join)) {
-            tree_.push(*partial++, subtree_at(leaf, end, leaves_per_join));
-        }
     }
 
     const ReducePlan<Partial> &plan_;
     const Array &x_;
     const Array &y_;
-    LeafTree<Partial> &tree_;
+    i64 begin_;
+    i64 end_;
     i64 leaf_length_;
+    u64 leaves_;
 };
 
 } // namespace jetsum

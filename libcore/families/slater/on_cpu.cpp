@@ -118,6 +118,14 @@ private:
 
 } // namespace
 
+u64 slater_cpu_scratch(const SlaterRequest &request, u64 threads) {
+    const u64 size = jetsum_dtype_size(request.plan->dtype);
+    const u64 rows = u64(smaller(request.rows, rows_per_batch));
+    const u64 to_assemble = u64(request.results.count) * sizeof(f64) + rows * size + copy_of(request.results).cpu;
+    return rows * (2 * sizeof(u64) + size) + round_up<u64>(request.plan->points, 64) * size * threads +
+           (request.targets ? to_assemble : 0);
+}
+
 template <typename T>
 void run_slater(CpuCall &call, const SlaterRequest &request) {
     CpuSlater<T> slater(call, request);

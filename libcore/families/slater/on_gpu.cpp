@@ -281,6 +281,24 @@ private:
 
 } // namespace
 
+// In mapped mode, the plan's tables are copied to device memory for the call.
+u64 slater_gpu_scratch(const SlaterRequest &request) {
+    const SlaterPlan &plan = *request.plan;
+    const u64 size = jetsum_dtype_size(plan.dtype);
+    const u64 panels = divide_rounding_up(pair_index(0, plan.orbital_count), panel_width);
+    const u64 tiles = smaller<u64>(plan.lambda_count, most_counted_tiles / (panels * panels)) * panels * panels;
+    const u64 useful_tiles = smaller(tiles, u64(request.rows));
+    const u64 useful_panels = smaller(2 * useful_tiles, (plan.lambda_count + 1) * panels);
+    const u64 panel_length = u64(round_up(plan.points, points_per_stage)) * panel_width;
+    const u64 store = smaller((useful_panels * panel_length + useful_tiles * tile_length) * size,
+                              plan.work_bytes != 0 ? plan.work_bytes : most_default_work_bytes);
+    const u64 lists = tiles * 4 * sizeof(u32) + (plan.lambda_count + 1) * panels * sizeof(u32) +
+                      useful_tiles * (sizeof(u32) + 2 * sizeof(TileJob)) + 2 * useful_panels * sizeof(PanelJob);
+    const u64 rows = smaller(u64(request.rows), u64(1) << rows_per_chunk_bits);
+    const u64 to_assemble = rows * size + u64(request.results.count) * (sizeof(TargetSum) + sizeof(f64));
+    return plan.kept_bytes() + store + lists + rows * sizeof(u32) + (request.targets ? to_assemble : 0);
+}
+
 template <typename T>
 void run_slater(GpuCall &call, const SlaterRequest &request) {
     GpuSlater<T> slater(call, request);

@@ -3,6 +3,7 @@
 
 #include "kernels/integrate/totals.hpp"
 #include "libcore/base/sized_struct.hpp"
+#include "libcore/table/trial.hpp"
 
 #include <string>
 
@@ -19,6 +20,27 @@ constexpr i64 most_points = i64(1) << 20; // which one GPU thread sweeps inside 
 constexpr u32 default_max_lambda = 20;
 constexpr i64 numbers_per_step = sizeof(SweepStep<f32>) / sizeof(f32);
 
+// The count is that of the integrals times the points of an orbital. There are few orbitals, so tiles are used; in a
+// short list the rarer lambdas get none.
+Trial::Call prepare_slater(Trial &trial) {
+    constexpr i64 points = 257;
+    const i64 rows = larger<i64>(trial.count / points, 1);
+    const jetsum_array orbitals = trial.random(trial.dtype, {8, points}, 0, 1);
+    const jetsum_array integrals = trial.random(JETSUM_I32, {rows, slater_columns}, 0, 8);
+    const jetsum_array values = trial.zeros(trial.dtype, {rows});
+    jetsum_slater_plan *made = nullptr;
+    require_ok(jetsum_slater_plan_create(trial.context, &orbitals, 0.1, nullptr, &made));
+    const std::shared_ptr<jetsum_slater_plan> plan(made, jetsum_slater_plan_destroy);
+    return [plan, integrals, values] { return jetsum_slater_integrals(plan.get(), &integrals, &values); };
+}
+
+const KernelRow slater_row = {{"slater", "slater"},
+                              {float_types, float_types},
+                              "slater copy",
+                              {4, Bound::arithmetic},
+                              {prepare_slater, 1, 103057, 1e-5}};
+JETSUM_LIST(slater_row);
+
 class CopyOrbitals : public Task {
 public:
     CopyOrbitals(std::shared_ptr<SlaterPlan> plan, const Array &given)
@@ -26,11 +48,17 @@ public:
 
     Operands operands() const override { return {&given_, &kept_}; }
     Work work() const override { return {}; }
-    void run(CpuCall &call) const override { call.read(given_, 0, given_.count, kept_.data); }
+    Scratch scratch(u64 /*threads*/) const override { return {0, copy_of(given_).gpu}; }
+
+    void run(CpuCall &call) const override {
+        call.read(given_, 0, given_.count, kept_.data);
+        plan_->has_orbitals = true;
+    }
 
     void run(GpuCall &call) const override {
         const View from = call.whole(given_).view();
         call.copy_on_device(from, call.whole(kept_).view(), given_.count);
+        call.on_completion([this] { plan_->has_orbitals = true; });
     }
 
 private:
@@ -62,7 +90,14 @@ public:
     }
 
     Work work() const override {
-        return {"slater", request_.plan->dtype, 4.0 * request_.plan->points * double(request_.rows)};
+        Work work = {&slater_row, request_.plan->dtype,
+                     slater_row.cost.instructions * request_.plan->points * double(request_.rows)};
+        work.is_barrier = true;
+        return work;
+    }
+
+    Scratch scratch(u64 threads) const override {
+        return {slater_cpu_scratch(request_, threads), slater_gpu_scratch(request_)};
     }
 
     void run(CpuCall &call) const override { run_on(call); }
@@ -71,6 +106,9 @@ public:
 private:
     template <typename Call>
     void run_on(Call &call) const {
+        if (!request_.plan->has_orbitals) {
+            refuse("the plan has no orbitals: a failure on its stream kept them from being copied; make it again");
+        }
         with_float_dtype(request_.plan->dtype, [&](auto zero) { run_slater<decltype(zero)>(call, request_); });
     }
 
@@ -163,7 +201,11 @@ jetsum_status jetsum_slater_plan_create(jetsum_context *context, const jetsum_ar
         }
         const u32 max_lambda = settings.max_lambda != 0 ? u32(settings.max_lambda) : default_max_lambda;
         const auto made = std::make_shared<SlaterPlan>(given, max_lambda + 1, settings.work_bytes);
-        with_float_dtype(given.dtype, [&](auto zero) { fill_coefficients<decltype(zero)>(*made, dr); });
+        if (Sizer *sizer = sizer_of(context)) {
+            sizer->add_kept(made->kept_bytes());
+        } else {
+            with_float_dtype(given.dtype, [&](auto zero) { fill_coefficients<decltype(zero)>(*made, dr); });
+        }
         submit(context, CopyOrbitals(made, given));
         *plan = new jetsum_slater_plan{context, made};
     });

@@ -17,7 +17,12 @@ struct SlaterPlan {
     u32 lambda_count;
     u64 work_bytes; // or 0
     KeptArray orbitals;
-    KeptArray coefficients; // the outer integral's weights, and then the sweeps' steps
+    KeptArray coefficients;    // the outer integral's weights, and then the sweeps' steps
+    bool has_orbitals = false; // not if their copy was skipped, behind a call that failed
+
+    u64 kept_bytes() const {
+        return orbitals.operand(JETSUM_ACCESS_READ).bytes() + coefficients.operand(JETSUM_ACCESS_READ).bytes();
+    }
 
     template <typename T>
     SlaterTable<T> table(const T *orbital_data, const T *coefficient_data) const {
@@ -39,6 +44,9 @@ struct SlaterRequest {
     // Says what is wrong with a row, given its fields and its target.
     [[noreturn]] void refuse_row(i64 row, const Integers &fields, const Integers &target) const;
 };
+
+u64 slater_cpu_scratch(const SlaterRequest &request, u64 threads);
+u64 slater_gpu_scratch(const SlaterRequest &request);
 
 Integers integers_of(const View &elements, jetsum_dtype dtype);
 

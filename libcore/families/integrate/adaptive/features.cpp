@@ -56,6 +56,11 @@ FeatureFinder::FeatureFinder(CpuCall &call, Integrand &integrand)
     choose_watches(call);
 }
 
+u64 FeatureFinder::scratch_bytes(const expression::Program &program) {
+    return program.nodes.size() * (2 * sizeof(Watch) + sizeof(bool)) +
+           (even_samples + 2 * most_graded_samples) * sizeof(Sample) + most_features * sizeof(f64);
+}
+
 void FeatureFinder::choose_watches(CpuCall &call) {
     const std::vector<Node> &nodes = integrand_.program().nodes;
     bool *matters = call.host_scratch<bool>(nodes.size());

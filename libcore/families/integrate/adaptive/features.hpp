@@ -15,6 +15,8 @@ class FeatureFinder {
 public:
     FeatureFinder(CpuCall &call, Integrand &integrand);
 
+    static u64 scratch_bytes(const expression::Program &program);
+
     // `anchors` is sorted, and runs from limit to limit. Adds up to most_features more, and leaves it so.
     void add_features(ScratchList<f64> &anchors);
 

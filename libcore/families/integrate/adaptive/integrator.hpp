@@ -22,6 +22,8 @@ public:
     // The options have their defaults filled in, and must outlive it.
     Integrator(CpuCall &call, const expression::Function &function, const jetsum_integrate_options &options);
 
+    static u64 scratch_bytes(const expression::Function &function, const jetsum_integrate_options &options);
+
     Integrator(const Integrator &) = delete;
     Integrator &operator=(const Integrator &) = delete;
 
