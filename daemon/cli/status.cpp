@@ -100,7 +100,7 @@ void print_status(const Json &status) {
                   waiting["entry"].text() + ": " + waiting["reason"].text());
     }
     for (const Json &shelved : status["shelved"].items()) {
-        print_row("no room", shelved["id"].text() + ": " + shelved["reason"].text());
+        print_row("shelved", shelved["id"].text() + ": " + shelved["reason"].text());
     }
     if (jobs["set_aside"].number() > 0) {
         print_row("set aside", jobs["set_aside"].text() + " in incoming/ as " + set_aside_prefix +

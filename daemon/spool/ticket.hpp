@@ -6,6 +6,7 @@
 #include "daemon/spool/input_gate.hpp"
 #include "daemon/spool/sequence.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -40,7 +41,7 @@ public:
     int crashes() const { return crashes_; }
     int unfinished_attempts() const { return attempts_in_this_boot_; }
     bool is_suspect() const { return crashes_ + attempts_in_this_boot_ > 0; }
-    bool was_cut_short() const { return last_attempt_ > 1; } // before the latest attempt, in any boot
+    int earlier_attempts() const { return std::max(last_attempt_ - 1, 0); } // than the latest, in any boot
 
     void begin_attempt();
     void withdraw_attempt(); // the run was stopped through no fault of the job's

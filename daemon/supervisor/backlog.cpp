@@ -60,7 +60,7 @@ void Backlog::reload(SequenceNumbers &sequence, const std::string &running_id) {
     });
     shelf_ = std::move(still_shelved);
     const auto is_waiting = [](const auto &entry) { return !entry.second.reason.empty(); };
-    waiting_for_room_ = static_cast<size_t>(std::count_if(shelf_.begin(), shelf_.end(), is_waiting));
+    shelved_count_ = static_cast<size_t>(std::count_if(shelf_.begin(), shelf_.end(), is_waiting));
     std::sort(found.begin(), found.end(),
               [](const auto &left, const auto &right) { return left.second.sequence < right.second.sequence; });
     for (; !found.empty(); found.pop_front()) {
@@ -135,20 +135,20 @@ bool Backlog::make_room(uint64_t needed_bytes, size_t kept) {
 void Backlog::shelve(int priority, QueuedJob job, const JobError &error, uint64_t needed_bytes, double try_ms) {
     Shelved &shelved = shelf_[job.id];
     shelved.priority = priority;
-    shelved.reason = error.what() + (needed_bytes == 0 ? "" : "; it needs " + format_bytes(needed_bytes) + " or more");
+    shelved.reason = describe_disk_trouble(error) +
+                     (needed_bytes == 0 ? "" : "; it needs " + format_bytes(needed_bytes) + " or more");
     if (shelved.wait.failures() == 0) {
-        log(Level::warning, job.id + " waits for room on the disk, and other jobs go on; " + shelved.reason,
-            Json().set("id", job.id));
+        log(Level::warning, job.id + " waits, and other jobs go on; " + shelved.reason, Json().set("id", job.id));
     }
     shelved.wait.begin(disk_space(spool_.active()), needed_bytes, try_ms);
     shelved.job = std::move(job);
-    ++waiting_for_room_;
+    ++shelved_count_;
 }
 
 void Backlog::forget_shelving(const std::string &id) {
     const auto shelved = shelf_.find(id);
     if (shelved != shelf_.end()) {
-        waiting_for_room_ -= shelved->second.reason.empty() ? 0 : 1;
+        shelved_count_ -= shelved->second.reason.empty() ? 0 : 1;
         shelf_.erase(shelved);
     }
 }
@@ -163,7 +163,7 @@ void Backlog::attend() {
         Shelved &shelved = entry.second;
         if (!shelved.reason.empty() && (shelved.wait.is_over(space) || !exists(spool_.active() + "/" + entry.first))) {
             shelved.reason.clear();
-            --waiting_for_room_;
+            --shelved_count_;
             queue_.push(shelved.priority, shelved.job);
         }
     }
@@ -176,7 +176,7 @@ void Backlog::try_shelved_soon() {
 }
 
 double Backlog::next_due() const {
-    return waiting_for_room_ == 0 ? HUGE_VAL : next_check_;
+    return shelved_count_ == 0 ? HUGE_VAL : next_check_;
 }
 
 Json Backlog::describe_shelved(size_t most) const {

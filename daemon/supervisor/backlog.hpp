@@ -1,6 +1,6 @@
 // The accepted jobs that are not running, and how they share a disk that is short of room.
 //
-// A job whose files do not fit is shelved until there is more room, and the others go on. Tickets take room too, so
+// A job whose files cannot be written is shelved until there is hope, and the others go on. Tickets take room too, so
 // they are given only a share of what is free; and if they still stand in a job's way, the last are given up.
 #pragma once
 
@@ -22,7 +22,7 @@ public:
 
     Queue &queue() { return queue_; }
     const Queue &queue() const { return queue_; }
-    size_t size() const { return queue_.size() + waiting_for_room_; }
+    size_t size() const { return queue_.size() + shelved_count_; }
     void remove(const std::string &id);
 
     // How many more jobs may be accepted now: at least one if there is nothing else to do.
@@ -55,7 +55,7 @@ private:
     const Spool &spool_;
     Queue queue_;
     std::map<std::string, Shelved> shelf_;
-    size_t waiting_for_room_ = 0;
+    size_t shelved_count_ = 0;
     double next_check_ = 0;
     uint64_t ticket_bytes_ = 0;
     std::optional<DiskSpace> rationed_at_; // since tickets were given up, jobs are accepted one at a time

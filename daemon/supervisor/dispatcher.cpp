@@ -7,6 +7,7 @@
 #include "daemon/supervisor/log.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 
 namespace jetsum {
@@ -80,12 +81,17 @@ void Dispatcher::start_next() {
         fail(*ticket, {ErrorCode::internal, format("jetsumd or its worker died each of the %d times it ran", tries)});
         return;
     }
-    ticket->begin_attempt();
+    next.priority = ticket->priority();
+    next.started = next.reported_at = now;
+    try {
+        ticket->begin_attempt();
+    } catch (const JobError &error) {
+        handle_disk_trouble(std::move(next), error, 0);
+        return;
+    }
 
     Json details = Json().set("sequence", next.job.sequence).set("queue_ms", now - next.job.arrived);
     worker_.send({Verb::run, next.job.id, details.set("gpu_was_sought", next.job.gpu_was_sought)});
-    next.priority = ticket->priority();
-    next.started = next.reported_at = now;
     next.timeout_seconds = settings_.timeout_seconds; // until the job has been parsed, which may itself be slow
     next.runs_alone = ticket->is_suspect();
     if (next.priority < next.holds_off_priority) {
@@ -213,11 +219,18 @@ void Dispatcher::conclude(const Message &message) {
         queue_.push(ended.priority, std::move(ended.job));
         return;
     }
-    ticket->discard_outputs();
     if (message.verb == Verb::disk_trouble) {
-        handle_disk_trouble(std::move(ended), message.body);
+        const Json &body = message.body;
+        const JobError error(ErrorCode::io_error, body["message"].text(), static_cast<int>(body["errno"].number()));
+        try {
+            ticket->discard_outputs();
+        } catch (const JobError &) {
+            // That may be the very trouble.
+        }
+        handle_disk_trouble(std::move(ended), error, static_cast<uint64_t>(body["needed_bytes"].number()));
         return;
     }
+    ticket->discard_outputs();
     if (message.verb == Verb::needs_gpu) {
         worker_.look_for_gpu();
         ended.job.gpu_was_sought = true;
@@ -228,12 +241,10 @@ void Dispatcher::conclude(const Message &message) {
     queue_.push(ended.priority, std::move(ended.job));
 }
 
-void Dispatcher::handle_disk_trouble(RunningJob failed, const Json &details) {
-    const JobError error(ErrorCode::io_error, details["message"].text(), static_cast<int>(details["errno"].number()));
-    const auto needed_bytes = static_cast<uint64_t>(details["needed_bytes"].number());
+void Dispatcher::handle_disk_trouble(RunningJob failed, const JobError &error, uint64_t needed_bytes) {
     if (is_lack_of_room(error) && backlog_.make_room(needed_bytes, 0)) {
         queue_.push(failed.priority, std::move(failed.job));
-    } else if (is_lack_of_room(error) && !is_exhausted(disk_space(spool_.active()))) {
+    } else if (error.system_error() != EROFS && !is_exhausted(disk_space(spool_.active()))) {
         backlog_.shelve(failed.priority, std::move(failed.job), error, needed_bytes,
                         monotonic_milliseconds() - failed.started);
     } else {

@@ -52,7 +52,7 @@ private:
     void ask(Request request, Verb verb);
     void handle(const Message &message);
     void conclude(const Message &message);
-    void handle_disk_trouble(RunningJob failed, const Json &details);
+    void handle_disk_trouble(RunningJob failed, const JobError &error, uint64_t needed_bytes);
     void handle_crash(const std::string &cause, ErrorCode code);
     RunningJob take_running();
     void fail(Ticket ticket, const JobError &error);

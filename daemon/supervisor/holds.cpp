@@ -19,6 +19,10 @@ constexpr double cooling_margin_celsius = 2;
 
 } // namespace
 
+std::string describe_disk_trouble(const JobError &error) {
+    return std::string(is_lack_of_room(error) ? "the disk is full: " : "the spool cannot be written: ") + error.what();
+}
+
 void RoomWait::begin(const DiskSpace &space, uint64_t needed_bytes, double try_ms) {
     const double delay = std::min(std::ldexp(disk_check_interval_ms, failures_), longest_disk_delay_ms);
     failures_ = std::min(failures_ + 1, 100);
@@ -36,8 +40,7 @@ bool RoomWait::is_over(const DiskSpace &space) const {
 }
 
 void DiskHold::begin(const JobError &error) {
-    reason_ =
-        std::string(is_lack_of_room(error) ? "the disk is full: " : "the spool cannot be written: ") + error.what();
+    reason_ = describe_disk_trouble(error);
     if (wait_.failures() == 0) {
         log(Level::error, "work is paused, and nothing is lost; " + reason_);
     }

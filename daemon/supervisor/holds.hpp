@@ -11,6 +11,8 @@ namespace jetsum {
 
 constexpr double disk_check_interval_ms = 500;
 
+std::string describe_disk_trouble(const JobError &error);
+
 // Each try at a full disk may write a large output in vain and wear the card, so tries need a sign of hope, and grow
 // rarer until one succeeds.
 class RoomWait {

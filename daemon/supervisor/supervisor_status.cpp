@@ -15,7 +15,7 @@ std::string Supervisor::hold_reason() const {
     }
     if (heat_hold_.reason().empty() && !dispatcher_.is_running() && backlog_.queue().empty() && backlog_.size() > 0) {
         const Json first = backlog_.describe_shelved(1).items().front();
-        return "the disk is full: " + first["id"].text() + ": " + first["reason"].text();
+        return first["reason"].text() + " (job " + first["id"].text() + ")";
     }
     return heat_hold_.reason();
 }

@@ -147,7 +147,7 @@ void Assignment::open() {
         apply_settings(job);
         run_settings_.parse_ms = monotonic_milliseconds() - started;
         run_.emplace(std::move(job), run_settings_);
-        overseer_.watch(*run_, sequence_, text, ticket_->was_cut_short());
+        overseer_.watch(*run_, sequence_, text, ticket_->earlier_attempts());
         send_deadline();
     } catch (const std::exception &) {
         refusal_ = current_error();

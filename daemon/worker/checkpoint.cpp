@@ -18,7 +18,7 @@ constexpr std::uint64_t block_bytes = std::uint64_t{4} << 20;
 constexpr std::uint64_t check_block_bytes = std::uint64_t{256} << 10;
 
 constexpr double first_wait_ms = 5000;
-constexpr double first_wait_after_trouble_ms = 1000;
+constexpr double shortest_first_wait_ms = 1000;
 constexpr double work_per_save = 100;              // so that checkpoints take 1% of a job's time
 constexpr double most_bytes_per_ms = 0x1p18 / 1e3; // 22 GB a day: years of life for a card
 
@@ -239,13 +239,16 @@ std::uint64_t Checkpoint::shrink() {
     return 0;
 }
 
-CheckpointSchedule::CheckpointSchedule(double interval_ms, std::uint64_t state_bytes, bool was_cut_short, double now_ms)
+// Each interruption brings the first checkpoint forward: getting on at all matters more than the card.
+CheckpointSchedule::CheckpointSchedule(double interval_ms, std::uint64_t state_bytes, int interruptions, double now_ms)
     : interval_ms_(interval_ms), least_wait_ms_(static_cast<double>(state_bytes) / most_bytes_per_ms),
-      wait_ms_((was_cut_short ? first_wait_after_trouble_ms : first_wait_ms) / 2) {
-    note_save(now_ms, 0);
+      wait_ms_(std::min(first_wait_ms, interval_ms)) {
+    const double usual_ms = std::max(wait_ms_, least_wait_ms_);
+    const double hastened_ms = std::max(std::ldexp(usual_ms, -2 * interruptions), shortest_first_wait_ms);
+    due_ms_ = interval_ms == 0 ? HUGE_VAL : now_ms + std::min(usual_ms, hastened_ms);
 }
 
-// The waits double up to the interval, so that a board which never stays up for that long still gets on.
+// The waits double up to the interval, so that a job seldom loses more than half of its run.
 void CheckpointSchedule::note_save(double now_ms, double save_ms) {
     wait_ms_ = std::min(2 * wait_ms_, interval_ms_);
     due_ms_ = interval_ms_ == 0 ? HUGE_VAL : now_ms + std::max({wait_ms_, least_wait_ms_, work_per_save * save_ms});

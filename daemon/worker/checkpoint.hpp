@@ -61,8 +61,8 @@ private:
 // When a job's next checkpoint is due, in milliseconds of its own work.
 class CheckpointSchedule {
 public:
-    // The first comes sooner for a job that has been cut short before. An interval of 0 means never.
-    CheckpointSchedule(double interval_ms, std::uint64_t state_bytes, bool was_cut_short, double now_ms);
+    // An interval of 0 means never.
+    CheckpointSchedule(double interval_ms, std::uint64_t state_bytes, int interruptions, double now_ms);
 
     bool is_due(double now_ms) const { return now_ms >= due_ms_; }
     void note_save(double now_ms, double save_ms);
@@ -71,7 +71,7 @@ private:
     double interval_ms_;
     double least_wait_ms_;
     double wait_ms_;
-    double due_ms_ = 0;
+    double due_ms_;
 };
 
 std::uint64_t bytes_of(const TaskState &state);

@@ -26,9 +26,9 @@ std::string time_text(const timespec &time) {
 
 } // namespace
 
-void JobOverseer::watch(const JobRun &run, std::uint64_t sequence, std::string_view job_text, bool was_cut_short) {
+void JobOverseer::watch(const JobRun &run, std::uint64_t sequence, std::string_view job_text, int earlier_attempts) {
     run_ = &run;
-    was_cut_short_ = was_cut_short;
+    earlier_attempts_ = earlier_attempts;
     progress_sent_at_ = monotonic_milliseconds();
     if (run.can_resume()) {
         identity_ = "job " + std::to_string(sequence) + format(" %zu %08x", job_text.size(), extend_crc(0, job_text));
@@ -87,8 +87,9 @@ void JobOverseer::resume(const TaskState &state) {
     } else if (finding == Checkpoint::Finding::restored) {
         remark("goes on from its checkpoint", false);
     }
-    schedule_.emplace(setup_.settings.checkpoint_seconds * 1e3, bytes_of(state),
-                      was_cut_short_ || finding == Checkpoint::Finding::restored, run_->work_milliseconds());
+    const int interruptions = earlier_attempts_ + (finding == Checkpoint::Finding::restored ? 1 : 0);
+    schedule_.emplace(setup_.settings.checkpoint_seconds * 1e3, bytes_of(state), interruptions,
+                      run_->work_milliseconds());
     if (is_waiting_) {
         send_progress(phase_name(phase_));
     }

@@ -25,7 +25,7 @@ public:
     JobOverseer(const WorkerSetup &setup, const std::string &id, Turn &turn) : setup_(setup), id_(id), turn_(turn) {}
 
     // Begins a run. The job's text, and each file that it then opens, decide which checkpoint is its own.
-    void watch(const JobRun &run, std::uint64_t sequence, std::string_view job_text, bool was_cut_short);
+    void watch(const JobRun &run, std::uint64_t sequence, std::string_view job_text, int earlier_attempts);
     void note_input(int file);
 
     // For RunSettings::progress.
@@ -55,7 +55,7 @@ private:
 
     const JobRun *run_ = nullptr;
     std::string identity_;
-    bool was_cut_short_ = false;
+    int earlier_attempts_ = 0;
     std::optional<Checkpoint> checkpoint_;
     std::optional<CheckpointSchedule> schedule_;
     bool started_over_ = false;

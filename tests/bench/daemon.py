@@ -174,7 +174,7 @@ def measure_long_job(parent, cells, seconds):
         times = bench.latencies_ms(30, pause=0.2, priority=1)
         figure = "{:.0f} ms median, {:.0f} ms at most".format(statistics.median(times), times[-1])
         row("urgent job beside heat of {:,} cells, disk".format(cells), figure)
-        steps = bench.progress("long") * 1e15 / 6 * seconds
+        steps = bench.wait_for_progress("long") * 1e15 / 6 * seconds
         bench.jetsum("cancel", "long")
 
         (bench.folder / "staged").rmdir()

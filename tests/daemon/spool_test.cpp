@@ -6,10 +6,12 @@
 #include "daemon/spool/names.hpp"
 #include "daemon/spool/ticket.hpp"
 #include "daemon/supervisor/queue.hpp"
+#include "daemon/worker/checkpoint.hpp"
 #include "tests/support/assertions.hpp"
 #include "tests/support/random.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 namespace jetsum::testing {
@@ -140,6 +142,31 @@ void sequence_numbers_rise_across_restarts(void ** /*state*/) {
     }
 }
 
+double next_due(const CheckpointSchedule &schedule, double from_ms) {
+    while (!schedule.is_due(from_ms) && from_ms < 1e7) {
+        from_ms += 50;
+    }
+    return from_ms;
+}
+
+void checkpoints_come_early_and_then_cost_little(void ** /*state*/) {
+    CheckpointSchedule small(60e3, 1000, 0, 0);
+    double now_ms = 0;
+    for (const double expected_ms : {5e3, 15e3, 35e3, 75e3, 135e3, 195e3}) {
+        now_ms = next_due(small, now_ms);
+        assert_same_bits(now_ms, expected_ms);
+        small.note_save(now_ms, 1);
+    }
+    small.note_save(0, 3000); // a slow card
+    assert_same_bits(next_due(small, 0), 300e3);
+
+    const uint64_t large = uint64_t{100} << 20;
+    for (const auto &first : {std::make_pair(0, 400e3), {1, 100e3}, {3, 6250.0}, {40, 1e3}}) {
+        assert_true(std::fabs(next_due(CheckpointSchedule(60e3, large, first.first, 0), 0) - first.second) <= 50);
+    }
+    assert_false(CheckpointSchedule(0, 1000, 5, 0).is_due(1e12));
+}
+
 void assert_bad_settings(const char *text, const char *cause) {
     std::string message = "accepted";
     try {
@@ -218,6 +245,7 @@ int main() {
         cmocka_unit_test(names_make_usable_ids),
         cmocka_unit_test(a_ticket_reads_back_its_marks_and_no_others),
         cmocka_unit_test(sequence_numbers_rise_across_restarts),
+        cmocka_unit_test(checkpoints_come_early_and_then_cost_little),
         cmocka_unit_test(settings_have_defaults_and_are_checked),
         cmocka_unit_test(sensors_of_a_tx2),
         cmocka_unit_test(sensors_of_an_orin),

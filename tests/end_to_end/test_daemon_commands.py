@@ -211,6 +211,12 @@ class Reports(SpoolTest):
         sizes = [path.stat().st_size for path in site.spool.glob("timing.jsonl*")]
         self.assertEqual((len(sizes), max(sizes) <= 2048), (2, True))
 
+    def test_a_result_s_warnings_are_logged(self):
+        self.site.drop("job", {"job.yaml": "kernel: integrate\ny: log.csv", "log.csv": "t,volts\n" + "1,2\n" * 100})
+        self.site.drain()
+        (warning,) = self.site.result("job")["warnings"]
+        self.assertIn("job: " + warning, self.site.log())
+
     def test_the_service_manager_hears_status_and_watchdog_during_a_long_job(self):
         site = self.site
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:

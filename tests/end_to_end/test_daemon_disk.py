@@ -108,7 +108,7 @@ class FullDisk(DiskTest):
         site.drop("small.yaml", sum_job())
         self.assertEqual(site.value("small"), 6)
         self.wait_for_pause()
-        self.assertRegex(site.jetsum("status").stdout, r"(?s)no room +known: .*needs 320.*no room +open_ended")
+        self.assertRegex(site.jetsum("status").stdout, r"(?s)shelved +known: .*needs 320.*shelved +open_ended")
         self.assertIn("No space left", site.ask("show", "known")["reason"])
         site.stop()
         self.assertEqual(site.drain(), 1)

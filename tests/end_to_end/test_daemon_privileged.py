@@ -129,6 +129,24 @@ class OrdinaryUsers(SpoolTest):
         site.reload()
         self.assertEqual(site.value("fixed"), 1)
 
+    def test_tickets_that_cannot_be_written_hold_up_no_other_job(self):
+        site = self.site
+        site.stop()
+        for sequence, name in enumerate(["roots", "cluttered"], 1):
+            ticket = site.spool / "active" / name
+            ticket.mkdir(0o755)
+            write(ticket / (name + ".yaml"), sum_job())
+            (ticket / ".ticket,{},0,{},".format(sequence, name)).touch()
+        os.chown(str(ticket), DAEMON, GROUP)
+        (ticket / "folder").mkdir()
+        site.start(prefix=as_user(DAEMON))
+        site.drop("other.yaml", sum_job())
+        self.assertEqual(site.value("other"), 6)
+        (ticket / "folder").rmdir()
+        os.chown(str(ticket.with_name("roots")), DAEMON, GROUP)
+        site.reload()
+        self.assertEqual((site.value("roots"), site.value("cluttered")), (6, 6))
+
     def test_another_user_s_open_file_is_known_from_inotify_alone(self):
         script = 'exec >"$INCOMING/slow.yaml"; printf "kernel: reduce\\nop: sum\\nx:\\n- 1\\n"; sleep 0.8; echo "- 2"'
         self.shell(ALICE, script)
