@@ -50,6 +50,8 @@ const Case cases[] = {
     {"prmt.b32 %d, %a, %b, %c;", 0xff880411, 0x44332211, 0x88776604, 0xf740},
     {"shf.l.wrap.b32 %d, %a, %b, %c;", 0x0000001f, 0xf0000000, 1, 36},
     {"shf.r.clamp.b32 %d, %a, %b, %c;", 7, 1, 7, 36},
+    {"dp4a.s32.s32 %d, %a, %b, %c;", 101, 0x020000ff, 0x03000005, 100},
+    {"dp2a.hi.u32.u32 %d, %a, %b, %c;", 0x2fffd + 10 + 1, 0x0002ffff, 0x05030000, 1},
     {"clz.b32 %d, %a;", 32, 0},
     {"clz.b64 %d, %A;", 31, 1ULL << 32},
     {"add.cc.u32 %a, %a, %b; addc.u32 %d, %c, 0;", 8, 0xffffffff, 1, 7},
@@ -107,7 +109,7 @@ const Case cases[] = {
 
 std::string module_around(const char *code) {
     return std::string(R"(.version 6.3
-.target sm_53
+.target sm_61
 .address_size 64
 .const .u32 primes[3] = {2, 3, 5};
 .func (.param .b32 result) halve_if_even(.param .b32 number) {

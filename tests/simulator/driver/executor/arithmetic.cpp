@@ -200,6 +200,21 @@ void add_byte_and_funnel_shifts(InstructionSet &set) {
     });
 }
 
+// Of a word's bytes or halves with another's bytes.
+void add_dot_products(InstructionSet &set) {
+    const auto halves = [](u32 a, u32 b, u32 c) { return c + u16(a) * u32(u8(b)) + (a >> 16) * u8(b >> 8); };
+    set["dp2a.lo.u32.u32"] = of(halves);
+    set["dp2a.hi.u32.u32"] = of([=](u32 a, u32 b, u32 c) { return halves(a, b >> 16, c); });
+    for (const int sign : {0, 128}) {
+        set[sign == 0 ? "dp4a.u32.u32" : "dp4a.s32.s32"] = of([=](u32 a, u32 b, u32 sum) {
+            for (unsigned shift = 0; shift < 32; shift += 8) {
+                sum += u32(((u8(a >> shift) ^ sign) - sign) * ((u8(b >> shift) ^ sign) - sign));
+            }
+            return sum;
+        });
+    }
+}
+
 // Sums through the carry flag, of two terms that `terms` makes from the sources.
 void add_carrying(InstructionSet &set, Name name, Name half, unsigned sources,
                   std::pair<u32, u32> (*terms)(u32, u32, u32)) {
@@ -351,6 +366,7 @@ void add_arithmetic(InstructionSet &set) {
     add_integer<u32>(set, ".u32");
     add_integer<u64>(set, ".u64");
     add_byte_and_funnel_shifts(set);
+    add_dot_products(set);
     add_carrying(set, "add", "", 2, [](u32 a, u32 b, u32) { return std::pair(a, b); });
     add_carrying(set, "sub", "", 2, [](u32 a, u32 b, u32) { return std::pair(a, ~b); });
     add_carrying(set, "mad", ".lo", 3, [](u32 a, u32 b, u32 c) { return std::pair(a * b, c); });
