@@ -38,6 +38,13 @@ Json gpu_as_json(const jetsum_device_info &info) {
     gpu.set("name", info.gpu_name).set("compute_capability", compute_capability(info));
     gpu.set("cuda_version", cuda_version(info)).set("ptx_target", info.ptx_target);
     gpu.set("multiprocessors", info.multiprocessors).set("integrated", info.integrated != 0);
+    gpu.set("warp_size", info.warp_size).set("registers_per_block", info.registers_per_block);
+    gpu.set("registers_per_multiprocessor", info.registers_per_multiprocessor);
+    gpu.set("shared_bytes_per_block", info.shared_bytes_per_block);
+    gpu.set("shared_bytes_per_multiprocessor", info.shared_bytes_per_multiprocessor);
+    if (info.memory_clock_khz != 0) {
+        gpu.set("memory_clock_mhz", info.memory_clock_khz / 1e3).set("memory_bus_bits", info.memory_bus_bits);
+    }
     return gpu.set("memory_mode", memory_mode_name(info.memory)).set("memory_bytes", info.memory_bytes);
 }
 
@@ -80,6 +87,14 @@ void print_text(const jetsum_device_info &info, const jetsum_calibration_info &c
     std::printf("         compute capability %s, %d SM%s, %s %s\n", compute_capability(info).c_str(),
                 info.multiprocessors, info.multiprocessors == 1 ? "" : "s", format_bytes(info.memory_bytes).c_str(),
                 info.integrated != 0 ? "shared with the CPU" : "of its own");
+    if (info.memory_clock_khz != 0) {
+        std::printf("         memory at %.0f MHz, on a bus of %d bits\n", info.memory_clock_khz / 1e3,
+                    info.memory_bus_bits);
+    }
+    std::printf("         an SM has %d registers and %d KiB of shared memory, and warps of %d threads\n",
+                info.registers_per_multiprocessor, info.shared_bytes_per_multiprocessor / 1024, info.warp_size);
+    std::printf("         a block may use %d registers and %d KiB\n", info.registers_per_block,
+                info.shared_bytes_per_block / 1024);
     std::printf("         CUDA %s driver, device code for %s\n", cuda_version(info).c_str(), info.ptx_target);
     std::printf("         %s memory: %s\n", memory_mode_name(info.memory), describe_memory(info.memory));
     std::printf("auto     %s\n", printable(describe_calibration(calibration)).c_str());

@@ -102,6 +102,13 @@ typedef struct jetsum_device_info {
     int32_t integrated;        /* 1 if the GPU shares the CPU's memory */
     jetsum_memory_mode memory; /* the mode in use; never JETSUM_MEMORY_AUTO */
     uint64_t memory_bytes;
+    int32_t warp_size;
+    int32_t registers_per_block; /* the most that one may use, of 32 bits each */
+    int32_t registers_per_multiprocessor;
+    int32_t shared_bytes_per_block;
+    int32_t shared_bytes_per_multiprocessor;
+    int32_t memory_clock_khz; /* this and the next are 0 on a Jetson, whose driver gives wrong ones */
+    int32_t memory_bus_bits;
 } jetsum_device_info;
 
 /* Starts the driver, unless the back end is the CPU. A missing GPU is no failure: see gpu_status. */

@@ -62,6 +62,13 @@ void describe_gpu(jetsum_context &context, jetsum_device_info &info) {
     info.integrated = properties.integrated ? 1 : 0;
     info.memory = gpu.policy().mode;
     info.memory_bytes = properties.memory_bytes;
+    info.warp_size = properties.warp_size;
+    info.registers_per_block = properties.registers_per_block;
+    info.registers_per_multiprocessor = properties.registers_per_multiprocessor;
+    info.shared_bytes_per_block = properties.shared_bytes_per_block;
+    info.shared_bytes_per_multiprocessor = properties.shared_bytes_per_multiprocessor;
+    info.memory_clock_khz = properties.memory_clock_khz;
+    info.memory_bus_bits = properties.memory_bus_bits;
 }
 
 // A stream's calls may have finished without its having looked.

@@ -43,6 +43,14 @@ GpuProperties read_properties(cuda::Device device) {
     gpu.threads_per_multiprocessor = u32(attribute(device, cuda::max_threads_per_multiprocessor, 2048));
     gpu.l2_bytes = u32(attribute(device, cuda::l2_cache_size, 128 << 10));
     gpu.integrated = attribute(device, cuda::integrated, 0) != 0;
+    gpu.warp_size = attribute(device, cuda::threads_per_warp, 0);
+    gpu.registers_per_block = attribute(device, cuda::max_registers_per_block, 0);
+    gpu.registers_per_multiprocessor = attribute(device, cuda::max_registers_per_multiprocessor, 0);
+    gpu.shared_bytes_per_block = attribute(device, cuda::max_shared_memory_per_block, 0);
+    gpu.shared_bytes_per_multiprocessor = attribute(device, cuda::max_shared_memory_per_multiprocessor, 0);
+    // A Tegra's driver answers these two, but wrongly.
+    gpu.memory_clock_khz = gpu.integrated ? 0 : attribute(device, cuda::memory_clock_rate, 0);
+    gpu.memory_bus_bits = gpu.integrated ? 0 : attribute(device, cuda::memory_bus_width, 0);
     gpu.has_managed_memory = attribute(device, cuda::managed_memory, 0) != 0;
     gpu.has_host_registration = api.host_register != nullptr &&
                                 attribute(device, cuda::host_register_supported, 0) != 0 &&

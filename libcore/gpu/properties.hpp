@@ -13,6 +13,13 @@ struct GpuProperties {
     int driver_version;
     u32 multiprocessors;
     u32 threads_per_multiprocessor;
+    int warp_size;
+    int registers_per_block;
+    int registers_per_multiprocessor;
+    int shared_bytes_per_block;
+    int shared_bytes_per_multiprocessor;
+    int memory_clock_khz; // 0 on a Tegra, as is the next
+    int memory_bus_bits;
     u32 l2_bytes;
     u64 memory_bytes;
     bool integrated;

@@ -44,6 +44,7 @@ inline Counters counters() {
 //   ""                 none
 //   "stub"             the toolkit's stub library
 //   "no_device"        as for a user outside group video
+//   "not_supported"    the same, as some releases report it: error 801
 //   "no_compiler"      the PTX compiler's library is missing
 //   "out_of_memory:N"  the Nth allocation fails, and all after it
 //   "sticky:N"         the Nth launch faults, and every later call fails

@@ -11,8 +11,9 @@
 namespace jetsum::simulator {
 namespace {
 
-constexpr const char *fault_names[] = {"",       "stub", "no_device",     "no_compiler", "out_of_memory",
-                                       "sticky", "hang", "stale_managed", "stale_mapped"};
+constexpr const char *fault_names[] = {
+    "",       "stub", "no_device",     "not_supported", "no_compiler", "out_of_memory",
+    "sticky", "hang", "stale_managed", "stale_mapped"};
 
 struct Fault {
     const char *name;

@@ -35,6 +35,14 @@ int attribute_value(int attribute) {
         return max_shared_bytes_per_block;
     case cuda::max_registers_per_block:
         return board().registers_per_block;
+    case cuda::max_registers_per_multiprocessor:
+        return 65536;
+    case cuda::threads_per_warp:
+        return 32;
+    case cuda::memory_clock_rate: // a Tegra's driver gives the like of these wrong figures
+        return board().integrated ? 13000 : 7000000;
+    case cuda::memory_bus_width:
+        return board().integrated ? 64 : 256;
     case cuda::multiprocessor_count:
         return board().multiprocessors;
     case cuda::integrated:
@@ -74,6 +82,9 @@ JETSUM_DRIVER_CALL cuInit(unsigned flags) {
     }
     if (fault_strikes("no_device")) {
         return cuda::no_device;
+    }
+    if (fault_strikes("not_supported")) {
+        return cuda::not_supported;
     }
     initialised_process = getpid();
     return cuda::success;
