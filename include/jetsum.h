@@ -11,6 +11,7 @@
 #include "jetsum/calibration.h"
 #include "jetsum/core.h"
 #include "jetsum/deposit.h"
+#include "jetsum/egl.h"
 #include "jetsum/function.h"
 #include "jetsum/heat.h"
 #include "jetsum/histogram.h"

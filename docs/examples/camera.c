@@ -1,5 +1,6 @@
 /* A frame loop: colour frame -> gray -> Sobel -> histogram, queued on one stream. The frames live in jetsum
- * buffers, so a Jetson never copies them. There are two, so that one is filled while the other is worked on. */
+ * buffers, so a Jetson never copies them. There are two, so that one is filled while the other is worked on.
+ * This suits a USB camera. For one behind the ISP, see camera/gstreamer.c. */
 #include <jetsum.h>
 
 #include <stdio.h>

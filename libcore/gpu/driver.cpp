@@ -2,10 +2,12 @@
 
 #include "libcore/base/error.hpp"
 #include "libcore/base/threads.hpp"
+#include "libcore/gpu/egl_driver.hpp"
 
 #include <atomic>
 #include <dlfcn.h>
 #include <optional>
+#include <string>
 
 namespace jetsum::cuda {
 namespace {
@@ -13,17 +15,28 @@ namespace {
 constexpr unsigned not_started = ~0U;
 
 Api functions;
+EglApi egl_functions;
 std::atomic<unsigned> started_in_generation{not_started};
 std::atomic<Result> fault{success};
 
 void *open_library() {
+    std::string first_cause;
     // The last name may be the toolkit's stub, which cuInit then gives away.
-    for (const char *name : {"libcuda.so.1", "libcuda.so.1.1", "libcuda.so"}) {
-        if (void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+    for (const std::string name : {"libcuda.so.1", "libcuda.so.1.1", "libcuda.so"}) {
+        if (void *library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
             return library;
         }
+        // The loader starts with the name alone only if it found no such file to load.
+        const std::string cause = dlerror();
+        if (cause.rfind(name + ":", 0) != 0) {
+            fail(JETSUM_ERROR_NO_GPU,
+                 "the CUDA driver cannot be loaded: %s; on a Jetson, what it needs is in nvidia-l4t-3d-core",
+                 cause.c_str());
+        }
+        first_cause = first_cause.empty() ? cause : first_cause;
     }
-    fail(JETSUM_ERROR_NO_GPU, "no CUDA driver: libcuda.so.1 is not installed, or not on the library path");
+    fail(JETSUM_ERROR_NO_GPU, "no CUDA driver: libcuda.so.1 is not installed, or not on the library path (%s)",
+         first_cause.c_str());
 }
 
 void find_functions(void *library) {
@@ -77,6 +90,11 @@ void find_functions(void *library) {
     require(functions.event_query, "cuEventQuery");
     require(functions.event_wait, "cuEventSynchronize");
     require(functions.event_elapsed, "cuEventElapsedTime");
+    optional(egl_functions.register_image, "cuGraphicsEGLRegisterImage");
+    optional(egl_functions.mapped_frame, "cuGraphicsResourceGetMappedEglFrame");
+    optional(egl_functions.unregister, "cuGraphicsUnregisterResource");
+    optional(egl_functions.describe_array, "cuArray3DGetDescriptor_v2");
+    optional(egl_functions.copy_2d, "cuMemcpy2DAsync_v2");
 }
 
 const char *describe(Result result) {
@@ -92,7 +110,7 @@ void initialise() {
         fail(JETSUM_ERROR_NO_GPU,
              "libcuda is the toolkit's stub, not a driver: take its stubs folder off the library path");
     }
-    if (result == no_device || result == not_permitted || result == unknown) {
+    if (result == no_device || result == not_permitted || result == not_supported || result == unknown) {
         fail(JETSUM_ERROR_NO_GPU,
              "the CUDA driver finds no GPU (error %d): on a Jetson, the user must be in group video, "
              "and from L4T R36 in group render too",
@@ -135,6 +153,10 @@ const Api &start() {
 
 const Api &api() {
     return functions;
+}
+
+const EglApi &egl_api() {
+    return egl_functions;
 }
 
 void check(Result result, const char *action) {

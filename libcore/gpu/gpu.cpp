@@ -81,6 +81,7 @@ Gpu::Gpu(int ordinal, jetsum_memory_mode memory) {
 
     const CurrentContext current(context_);
     side_stream_ = make_stream();
+    egl_images_.emplace(context_);
 }
 
 Gpu::~Gpu() {

@@ -3,12 +3,14 @@
 
 #include "jetsum/array.h"
 #include "libcore/base/function_ref.hpp"
+#include "libcore/gpu/egl_images.hpp"
 #include "libcore/gpu/handles.hpp"
 #include "libcore/gpu/images.hpp"
 #include "libcore/gpu/properties.hpp"
 
 #include <list>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace jetsum {
@@ -44,6 +46,8 @@ public:
 
     // For copies made between calls.
     cuda::Stream side_stream() const { return side_stream_.get(); }
+
+    EglImages &egl_images() { return *egl_images_; }
 
     // Compiles the kernel on first use, without the rest of its module, and adds the time that took to `timing`.
     Kernel kernel(const char *module, const char *element, const char *name, jetsum_timing &timing);
@@ -83,6 +87,7 @@ private:
     std::list<Loaded> loaded_;
     std::list<Edited> edited_; // the latest used first
     Stream side_stream_;
+    std::optional<EglImages> egl_images_;
 };
 
 } // namespace jetsum

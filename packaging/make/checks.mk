@@ -1,8 +1,10 @@
 # Lint, and the checks that stand in for the boards.
 
+PRINT_GSTREAMER_FLAGS := pkg-config --cflags gstreamer-video-1.0 2>/dev/null
+
 # What clang-tidy and gcc 7.5 need to read any source of the project.
 SOURCE_FLAGS = -I. -Iinclude -D_FILE_OFFSET_BITS=64 -DJETSUM_VERSION=\"$(VERSION)\" $(WARNINGS) $(UNIT_FLAGS) \
-    $(patsubst -I%,-isystem%,$(filter -I%,$(shell mpicc -show 2>/dev/null))) -DOMPI_SKIP_MPICXX
+    $(patsubst -I%,-isystem%,$(filter -I%,$(shell mpicc -show 2>/dev/null; $(PRINT_GSTREAMER_FLAGS)))) -DOMPI_SKIP_MPICXX
 
 UNITS := $(call units,libcore daemon)
 

@@ -1,9 +1,10 @@
 """What real boards are known to need of the programs and the unit."""
 
+import json
 import os
 import subprocess
 
-from jobs import BUILD, ROOT, JobTest
+from jobs import BUILD, ROOT, JobTest, simulated
 from spool_harness import SpoolTest, sum_job, write
 
 
@@ -66,3 +67,37 @@ class Power(SpoolTest):
         files = self.ina3221("2-0040", ("VDD_GPU", 20000, 200), ("VDD_CPU_SOC_MSS", 20000, 300))
         files["ina238/2-0044/hwmon/hwmon5/power1_input"] = 21500000
         self.assertEqual(self.watts(files), 21.5)
+
+
+class Info(JobTest):
+    def gpu(self, environment):
+        return json.loads(self.jetsum("info", "--json", env=environment).stdout)["gpu"]
+
+    def test_a_jetsons_memory_clock_is_not_believed(self):
+        gpu = self.gpu(simulated("tx2"))
+        keys = ("warp_size", "registers_per_block", "shared_bytes_per_block", "shared_bytes_per_multiprocessor")
+        self.assertEqual([gpu[key] for key in keys], [32, 32768, 48 << 10, 64 << 10])
+        self.assertEqual(gpu["registers_per_multiprocessor"], 65536)
+        self.assertFalse({"memory_clock_mhz", "memory_bus_bits"} & set(gpu))
+        text = self.jetsum("info", env=simulated("tx2")).stdout
+        self.assertIn("32768 registers", text)
+        self.assertNotIn("MHz", text)
+
+    def test_a_discrete_gpus_is(self):
+        gpu = self.gpu(simulated("discrete"))
+        self.assertEqual((gpu["memory_clock_mhz"], gpu["memory_bus_bits"]), (7000, 256))
+        self.assertIn("7000 MHz, on a bus of 256 bits", self.jetsum("info", env=simulated("discrete")).stdout)
+
+    def test_a_driver_that_lacks_a_library_is_not_called_missing(self):
+        """Nor does a toolkit's stub, which is tried last, hide the cause."""
+        self.write("empty.c", "")
+        for name, needs in (("libnvidia-fatbinaryloader.so", []), ("libcuda.so.1", ["-lnvidia-fatbinaryloader"])):
+            command = ["cc", "-shared", "empty.c", "-L.", "-Wl,--no-as-needed", *needs, "-o", name]
+            subprocess.check_call(command, cwd=str(self.folder))
+        (self.folder / "libnvidia-fatbinaryloader.so").rename(self.folder / "libcuda.so")
+        problem = self.gpu(dict(os.environ, LD_LIBRARY_PATH=str(self.folder)))["problem"]
+        self.assertRegex(problem, "cannot be loaded: libnvidia-fatbinaryloader.so: .*nvidia-l4t-3d-core")
+
+    def test_each_error_that_a_user_outside_the_groups_gets_names_them(self):
+        for fault, code in (("no_device", 100), ("not_supported", 801)):
+            self.assertRegex(self.gpu(simulated("orin", fault))["problem"], "error {}.*video.*render".format(code))
