@@ -94,7 +94,7 @@ private:
     JOCTET block_[16384] = {};
 };
 
-class JpegReader final : public ArrayReader {
+class JpegReader final : public RowwiseReader {
 public:
     explicit JpegReader(const SourceFile &file) : file_(file) {
         read_header();
@@ -108,33 +108,25 @@ public:
             shape.push_back(jpeg.num_components);
         }
         describe(JETSUM_U8, shape);
-        row_.resize(std::size_t{jpeg.image_width} * static_cast<std::size_t>(jpeg.num_components));
         file.findings().inflated_bytes = byte_count(JETSUM_U8, shape);
         // A progressive image has no row complete until all its coefficients are.
         scratch_bytes_ = ::jpeg_has_multiple_scans(&jpeg) != 0 ? byte_count(JETSUM_I16, shape) : 0;
     }
 
-    void read(std::int64_t first, std::size_t count, void *elements) override {
-        if (first == 0) {
-            read_header();
-            decoder_->run([&] { ::jpeg_start_decompress(&decoder_->jpeg); });
-            unread_ = {};
-        }
-        for (std::size_t done = 0; done < count;) {
-            if (unread_.empty()) {
-                auto *row = reinterpret_cast<JSAMPROW>(row_.data());
-                decoder_->run([&] { ::jpeg_read_scanlines(&decoder_->jpeg, &row, 1); });
-                unread_ = row_;
-            }
-            const std::size_t copied = unread_.copy(static_cast<char *>(elements) + done, count - done);
-            unread_.remove_prefix(copied);
-            done += copied;
-        }
-    }
-
     std::uint64_t scratch_bytes() const override { return scratch_bytes_; }
 
 private:
+    void rewind() override {
+        read_header();
+        decoder_->run([&] { ::jpeg_start_decompress(&decoder_->jpeg); });
+    }
+
+    void read_rows(char *elements, std::size_t count, std::size_t row_bytes) override {
+        for (auto *row = reinterpret_cast<JSAMPROW>(elements); count > 0; --count, row += row_bytes) {
+            decoder_->run([&] { ::jpeg_read_scanlines(&decoder_->jpeg, &row, 1); });
+        }
+    }
+
     void read_header() {
         decoder_ = std::make_unique<JpegDecoder>(file_);
         decoder_->run([&] { ::jpeg_read_header(&decoder_->jpeg, TRUE); });
@@ -143,8 +135,6 @@ private:
     const SourceFile &file_;
     std::unique_ptr<JpegDecoder> decoder_;
     std::uint64_t scratch_bytes_ = 0;
-    std::string row_;
-    std::string_view unread_; // of row_
 };
 
 } // namespace

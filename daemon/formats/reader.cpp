@@ -154,6 +154,31 @@ void ArrayReader::describe(jetsum_dtype dtype, const Shape &shape) {
     shape_ = shape.empty() ? Shape{1} : shape;
 }
 
+void RowwiseReader::read(std::int64_t first, std::size_t count, void *elements) {
+    if (first == 0) {
+        rewind();
+        unread_ = {};
+    }
+    const auto row_bytes = static_cast<std::size_t>(byte_count(dtype(), {shape().begin() + 1, shape().end()}));
+    char *target = static_cast<char *>(elements);
+    for (std::size_t room = count * jetsum_dtype_size(dtype()); room > 0;) {
+        std::size_t filled = room - room % row_bytes;
+        if (unread_.empty() && filled > 0) {
+            read_rows(target, filled / row_bytes, row_bytes);
+        } else {
+            if (unread_.empty()) {
+                row_.resize(row_bytes);
+                read_rows(row_.data(), 1, row_bytes);
+                unread_ = row_;
+            }
+            filled = unread_.copy(target, room);
+            unread_.remove_prefix(filled);
+        }
+        target += filled;
+        room -= filled;
+    }
+}
+
 ReaderPointer convert_reader(ReaderPointer reader, jetsum_dtype dtype, const std::string &subject,
                              std::function<void(const std::string &)> on_rounded) {
     if (reader->dtype() == dtype) {

@@ -10,17 +10,26 @@
 
 namespace jetsum {
 
+struct LeftOutRows {
+    void add(std::int64_t line, const char *reason) {
+        constexpr std::size_t most_listed = 20;
+        if (count++ < most_listed) {
+            first.emplace_back(line, reason);
+        }
+    }
+
+    std::size_t count = 0;
+    std::vector<std::pair<std::int64_t, const char *>> first;
+};
+
 // How a table was read. Lines count from 1, and 0 means none.
 struct TableReport {
-    static constexpr std::size_t most_listed = 20;
-
     char delimiter;
     std::int64_t header_line;
     std::int64_t first_line;
     std::int64_t last_line;
     std::int64_t rows;
-    std::size_t left_out_count;
-    std::vector<std::pair<std::int64_t, const char *>> left_out; // the first few: each line, and why
+    LeftOutRows left_out;
 };
 
 // What reading a file has shown, beside its array.
@@ -103,6 +112,19 @@ protected:
 private:
     jetsum_dtype dtype_ = JETSUM_F64;
     Shape shape_;
+};
+
+// For a format that gives whole rows along the first axis, where a chunk may end anywhere.
+class RowwiseReader : public ArrayReader {
+public:
+    void read(std::int64_t first, std::size_t count, void *elements) final;
+
+private:
+    virtual void rewind() = 0;
+    virtual void read_rows(char *elements, std::size_t count, std::size_t row_bytes) = 0;
+
+    std::string row_;
+    std::string_view unread_; // of row_
 };
 
 using ReaderPointer = std::unique_ptr<ArrayReader>;

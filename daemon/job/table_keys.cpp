@@ -77,13 +77,13 @@ Json add_table_report(Json table, const TableReport &report) {
                                    [&](const Choice &choice) { return choice.value == report.delimiter; });
     const auto line = [](std::int64_t number) { return number > 0 ? Json(number) : Json(); };
     Json left_out = Json::list();
-    for (const auto &row : report.left_out) {
+    for (const auto &row : report.left_out.first) {
         left_out.push(Json().set("line", row.first).set("reason", row.second));
     }
     table.set("delimiter", word != words.end() ? word->word : std::string(1, report.delimiter));
     table.set("header_line", line(report.header_line)).set("first_line", line(report.rows > 0 ? report.first_line : 0));
     table.set("last_line", line(report.last_line)).set("rows", report.rows);
-    return table.set("rows_left_out", report.left_out_count).set("left_out", left_out);
+    return table.set("rows_left_out", report.left_out.count).set("left_out", left_out);
 }
 
 } // namespace jetsum

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace jetsum {
 namespace {
@@ -18,11 +19,6 @@ constexpr std::size_t longest_number = 400;
 constexpr std::string_view blanks[] = {" ",      "\t",     "\n",     "\f",     "\0"sv,  "\x1a",
                                        "\u00a0", "\u2009", "\u202f", "\u3000", "\ufeff"};
 
-bool is_blank(std::int32_t code_point) {
-    return code_point == ' ' || code_point == 0xa0 || code_point == 0x2009 || code_point == 0x202f ||
-           code_point == 0x3000 || code_point == 0xfeff;
-}
-
 // Maps the typographer's and the East Asian forms of a number's characters to ASCII, and blanks to spaces.
 std::string plain_characters(std::string_view cell) {
     if (std::all_of(cell.begin(), cell.end(), [](char character) { return character > '\'' && character < 0x7f; })) {
@@ -31,20 +27,11 @@ std::string plain_characters(std::string_view cell) {
     const std::string repaired = repair_utf8(cell.substr(0, longest_number));
     std::string plain;
     for (std::string_view rest = unpadded(repaired); !rest.empty();) {
-        const std::int32_t code_point = take_code_point(rest);
-        if (code_point == 0x2212 || code_point == 0x2013) {
-            plain += '-';
-        } else if (code_point == 0x2019) {
-            plain += '\'';
-        } else if (code_point == 0x221e) {
-            plain += "inf";
-        } else if (code_point > 0xff00 && code_point < 0xff5f) {
-            plain += static_cast<char>(code_point - 0xff00 + ' ');
-        } else if (is_blank(code_point)) {
-            plain += ' ';
-        } else {
-            plain += code_point < 0x80 ? static_cast<char>(code_point) : '?';
-        }
+        const bool is_blank = unpadded(rest).data() != rest.data() && rest[0] != '\t' && rest[0] != '\n';
+        std::int32_t code = take_code_point(rest);
+        code = code > 0xff00 && code < 0xff5f ? code - 0xff00 + ' ' : code; // full-width
+        code = code == 0x2212 || code == 0x2013 ? '-' : (code == 0x2019 ? '\'' : (is_blank ? ' ' : code));
+        plain += code == 0x221e ? "inf" : std::string(1, code < 0x80 ? static_cast<char>(code) : '?');
     }
     const bool single_quoted = plain.size() > 2 && plain.front() == '\'' && plain.back() == '\'';
     return single_quoted ? plain.substr(1, plain.size() - 2) : plain;
@@ -90,13 +77,10 @@ std::string with_usual_spelling(std::string text) {
 // A cell read with each decimal mark in turn.
 struct Readings {
     explicit Readings(std::string_view cell) : text(with_usual_spelling(plain_characters(cell))) {
-        if (cell.size() > longest_number) {
-            with_point = parse_number(cell, by_point);
-            return;
-        }
-        with_point = parse_number(without_grouping(text, '.'), by_point, '.');
+        with_point = parse_number(cell.size() > longest_number ? cell : without_grouping(text, '.'), by_point, '.');
         const bool bare_comma = !text.empty() && (text.front() == ',' || text.back() == ',');
-        with_comma = !bare_comma && parse_number(without_grouping(text, ','), by_comma, ',');
+        with_comma =
+            !bare_comma && cell.size() <= longest_number && parse_number(without_grouping(text, ','), by_comma, ',');
         const std::size_t mark = text.find_first_of(".,");
         first_mark = mark == std::string::npos ? '\0' : text[mark];
     }
@@ -104,21 +88,16 @@ struct Readings {
     char proven_mark() const { return with_point == with_comma ? '\0' : (with_point ? '.' : ','); }
 
     std::string text;
-    bool with_point = false;
-    bool with_comma = false;
+    bool with_point = false, with_comma = false;
     char first_mark = 0;
-    ParsedNumber by_point;
-    ParsedNumber by_comma;
+    ParsedNumber by_point, by_comma;
 };
 
 // "(1.5)" or "1.5-"
 bool has_accountants_minus(std::string_view cell) {
     const bool in_brackets = starts_with(cell, "(") && ends_with(cell, ")");
-    if (!in_brackets && !ends_with(cell, "-")) {
-        return false;
-    }
-    cell.remove_suffix(1);
-    return classify_cell(cell.substr(in_brackets ? 1 : 0)) == CellKind::number;
+    const std::string_view inside = cell.substr(0, cell.size() - 1).substr(in_brackets ? 1 : 0);
+    return (in_brackets || ends_with(cell, "-")) && classify_cell(inside) == CellKind::number;
 }
 
 // "12:30", "2024-06-01" or "1.6.24"
@@ -141,15 +120,10 @@ std::string_view unpadded(std::string_view cell) {
     if (!cell.empty() && is_visible(cell.front()) && is_visible(cell.back())) {
         return cell;
     }
-    for (std::size_t before = 0; before != cell.size();) {
-        before = cell.size();
+    for (std::size_t before = 0; std::exchange(before, cell.size()) != cell.size();) {
         for (const std::string_view blank : blanks) {
-            if (starts_with(cell, blank)) {
-                cell.remove_prefix(blank.size());
-            }
-            if (ends_with(cell, blank)) {
-                cell.remove_suffix(blank.size());
-            }
+            cell.remove_prefix(starts_with(cell, blank) ? blank.size() : 0);
+            cell.remove_suffix(ends_with(cell, blank) ? blank.size() : 0);
         }
     }
     return cell;
@@ -169,8 +143,12 @@ std::string_view unit_after(std::string_view cell) {
     const std::string_view unit = unpadded(cell.substr(end));
     const bool is_apart = end > 0 && (cell[end - 1] == ' ' || unit.size() < cell.size() - end);
     const Readings before(cell.substr(0, end));
-    const bool fits = unit.find_first_of(is_apart ? " \t:#" : " \t:#0123456789") == std::string_view::npos;
+    const bool fits = unit.find_first_of(is_apart ? " \t:#,;|\"" : " \t:#,;|\"0123456789") == std::string_view::npos;
     return fits && (before.with_point || before.with_comma) ? unit : std::string_view();
+}
+
+bool is_only_figures(std::string_view cell) {
+    return cell.find_first_not_of("0123456789+-.,eE ") == std::string_view::npos;
 }
 
 std::string quoted_cell(std::string_view cell) {
@@ -185,17 +163,10 @@ bool is_spreadsheet_error(std::string_view cell) {
 }
 
 CellKind classify_cell(std::string_view cell) {
-    ParsedNumber number;
-    if (parse_real(cell, number)) {
-        return CellKind::number;
-    }
     const Readings readings(cell);
-    if (readings.with_point || readings.with_comma) {
-        return CellKind::number;
-    }
     const std::string &text = readings.text;
-    if (text.empty()) {
-        return CellKind::empty;
+    if (readings.with_point || readings.with_comma || text.empty()) {
+        return text.empty() ? CellKind::empty : CellKind::number;
     }
     // "Na" is sodium, and may head a column.
     if (is_spreadsheet_error(text) || is_among(text, " NA na ERR ERROR OL OVL ") ||
@@ -233,13 +204,10 @@ bool is_single_name(std::string_view line) {
 std::string name_key(std::string_view name) {
     const std::string folded = fold_case(name);
     std::string key;
-    for (std::string_view rest = folded; !rest.empty();) {
-        const std::int32_t letter = take_code_point(rest);
-        if (is_blank(letter) || letter == '\t' || letter == '\n') {
-            key += ends_with(key, " ") ? "" : " ";
-        } else if (letter != '"' && letter != '\'' && letter != 0) {
-            append_utf8(key, static_cast<std::uint32_t>(letter));
-        }
+    for (std::string_view rest = unpadded(folded); !rest.empty(); rest.remove_prefix(1)) {
+        key += unpadded(rest).size() < rest.size() && !ends_with(key, " ") ? " " : "";
+        rest = unpadded(rest);
+        key.append(rest.front() != '"' && rest.front() != '\'' ? 1 : 0, rest.front());
     }
     return std::string(trim(key));
 }
@@ -260,10 +228,8 @@ ColumnNotation::Outcome ColumnNotation::read_slowly(std::string_view cell, Parse
     }
     const Readings readings(digits);
     if (!readings.with_point && !readings.with_comma) {
-        if (!unit.empty() && !unit_after(cell).empty()) {
-            return Outcome::other_unit;
-        }
-        return has_accountants_minus(cell) ? Outcome::accountants_minus : Outcome::not_a_number;
+        const Outcome unread = has_accountants_minus(cell) ? Outcome::accountants_minus : Outcome::not_a_number;
+        return !unit.empty() && !unit_after(cell).empty() ? Outcome::other_unit : unread;
     }
     if (const char proven = readings.proven_mark()) {
         if (mark != 0 && proven != mark) {
@@ -279,6 +245,15 @@ ColumnNotation::Outcome ColumnNotation::read_slowly(std::string_view cell, Parse
     }
     number = mark == ',' ? readings.by_comma : readings.by_point;
     return unit.empty() || has_unit || !std::isfinite(number.value) ? Outcome::number : Outcome::other_unit;
+}
+
+std::string ColumnNotation::complaint(Outcome outcome) const {
+    const std::string own_mark = mark == ',' ? "comma" : "point";
+    return outcome == Outcome::ambiguous
+               ? "could have a decimal mark or a thousands mark; set decimal: point or decimal: comma"
+           : outcome == Outcome::other_mark ? "does not follow the column's notation, which has a decimal " + own_mark
+           : outcome == Outcome::other_unit ? "is not in " + quoted_cell(unit) + ", as the cells above it are"
+                                            : "may be a negative number; save it with its minus sign in front";
 }
 
 } // namespace jetsum

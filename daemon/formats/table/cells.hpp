@@ -28,6 +28,7 @@ std::string_view unit_after(std::string_view cell); // "V" of "1.5 V", or ""
 std::string quoted_cell(std::string_view cell);     // for messages
 
 bool is_among(std::string_view word, std::string_view words); // which start and end with a space
+bool is_only_figures(std::string_view cell);                  // as a number is, or two that have run together
 bool is_spreadsheet_error(std::string_view cell);
 bool is_unit(std::string_view cell);        // "mV", "(kg)", "m/s"; also a line drawn under a header
 bool is_single_name(std::string_view line); // one word, with perhaps a unit in brackets; not a title
@@ -49,6 +50,7 @@ struct ColumnNotation {
         return is_read ? Outcome::number : read_slowly(cell, number);
     }
     Outcome read_slowly(std::string_view cell, ParsedNumber &number);
+    std::string complaint(Outcome outcome) const; // about a number in another notation
 
     // Only once the decimal mark is proven may the other one group thousands. Until then, "1,234" and "1.234" are read
     // only if their mark is the likely one.
@@ -57,6 +59,7 @@ struct ColumnNotation {
     bool is_proven = false;
     bool wants_integers = false;
     bool is_time = false;
+    bool has_time_in_next_cell = false; // where blanks part both the columns, and a date from its time
     std::string time_format;
     std::string unit;
 };

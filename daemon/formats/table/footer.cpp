@@ -1,6 +1,6 @@
-#include "daemon/formats/table/footer.hpp"
-
+// Tells a summary from a table's last rows by arithmetic: in any language, it repeats a statistic of the rows above.
 #include "daemon/common/text.hpp"
+#include "daemon/formats/table/layout.hpp"
 
 #include <cmath>
 
@@ -12,7 +12,6 @@ struct Statistics {
 
     void add(double value) {
         const double shift = value - mean;
-        sum += value;
         mean += shift / ++count;
         squares += shift * (value - mean);
         low = std::min(low, value);
@@ -24,70 +23,66 @@ struct Statistics {
         const std::size_t decimals = cell.size() - 1 - std::min(cell.find_last_of(".,"), cell.size() - 1);
         const double rounding = std::min(std::pow(0.1, decimals) / 2, 1e-3 * (high - low));
         const auto is = [&](double statistic) { return low < high && std::fabs(value - statistic) <= rounding; };
-        const bool is_other =
-            is(low) || is(high) || is(count) || is(std::sqrt(squares / count)) || is(std::sqrt(squares / (count - 1)));
-        return is(sum) || is(mean) ? sum_or_mean : (is_other ? other : none);
+        const bool is_spread = is(std::sqrt(squares / count)) || is(std::sqrt(squares / (count - 1)));
+        const bool is_other = is(mean * count) || is(mean) || is(low) || is(high) || is(count) || is_spread;
+        return (is(mean * count) || is(mean)) && cell.size() > 1 ? sum_or_mean : (is_other ? other : none);
     }
 
-    double count = 0, sum = 0, mean = 0, squares = 0, low = HUGE_VAL, high = -HUGE_VAL;
+    double count = 0, mean = 0, squares = 0, low = HUGE_VAL, high = -HUGE_VAL;
 };
-
-// Only a word can tell "Total,3" from "east,3" under "north,1" and "south,2".
-bool says_total(std::string_view label) {
-    const std::string key = name_key(label.substr(0, label.find(':')));
-    return is_among(key.substr(starts_with(key, "grand ") ? 6 : 0), " total totals subtotal sum mean average avg ");
-}
 
 } // namespace
 
-Footer find_footer(const SourceFile &file, const TableLayout &layout, const std::vector<SampledRow> &candidates) {
-    std::size_t column = 0; // the last that has a number in them
-    std::vector<Cells> cells;
-    for (const SampledRow &row : candidates) {
-        cells.push_back(cells_of(row.text, layout.options.delimiter));
-        column = std::max(column, row.numeric_width());
-    }
-    const auto label = [&](std::size_t index) { return cells[index][candidates[index].margin()]; };
-    const std::size_t last = candidates.size() - 1;
-    if (column-- == 0 || (last > 0 && label(last) == label(last - 1) && !says_total(label(last)))) {
-        return {};
+std::size_t find_footer(const SourceFile &file, const TableLayout &layout, const std::vector<SampledRow> &last_rows,
+                        bool &is_sure) {
+    const auto cells = [&](std::size_t row) { return cells_of(last_rows[row].text, layout.options.delimiter); };
+    const auto label = [&](std::size_t row) { return name_key(cells(row)[last_rows[row].margin]); };
+    // Only a word can tell "Total,3" from "east,3" under "north,1" and "south,2".
+    const auto says_total = [&](std::size_t row) {
+        const std::string word = label(row).substr(starts_with(label(row), "grand ") ? 6 : 0);
+        return is_among(word.substr(0, word.find(':')), " total totals subtotal sum mean average avg ");
+    };
+    const std::size_t end = last_rows.size();
+    const auto is_narrower = [](const auto &left, const auto &right) {
+        return left.numeric_width < right.numeric_width;
+    };
+    const std::size_t column =
+        end > 0 ? std::max_element(last_rows.begin(), last_rows.end(), is_narrower)->numeric_width - 1 : nowhere;
+    if (column == nowhere || (end > 1 && label(end - 1) == label(end - 2) && !says_total(end - 1))) {
+        return nowhere;
     }
     ColumnNotation notation;
     ParsedNumber number;
     const auto read = [&](const Cells &row) {
-        return column < row.size() && notation.read(row[column], number) == ColumnNotation::Outcome::number &&
-               std::isfinite(number.value);
+        return column < row.size() && notation.read(row[column], number) == ColumnNotation::Outcome::number;
     };
     Statistics above;
+    std::size_t named = nowhere;
     RowReader rows(file, layout.options, layout.first_line - 1);
-    Footer named;
-    for (std::size_t first = 0; first <= last && rows.advance();) {
-        if (rows.line() == candidates[first].line) {
-            bool all_match = true;
-            bool has_sum = false;
-            bool has_word = false;
-            for (std::size_t index = first; index <= last; ++index) {
-                const auto match =
-                    read(cells[index]) ? above.match(number.value, cells[index][column]) : Statistics::other;
-                const bool is_out_of_kind = candidates[index].kind(layout.key_column) == CellKind::word &&
-                                            candidates[index].kind(column) == CellKind::number;
-                all_match = all_match && match != Statistics::none;
-                has_sum = has_sum || match == Statistics::sum_or_mean;
-                has_word = has_word || says_total(label(index));
-                if (index == first && is_out_of_kind && match != Statistics::none) {
-                    return {first, true};
-                }
+    for (std::size_t first = 0; first < end && rows.advance();) {
+        bool all_match = rows.line() == last_rows[first].line && above.count > 0;
+        bool has_sum = false;
+        is_sure = false;
+        for (std::size_t row = first; all_match && row < end; ++row) {
+            const auto match = read(cells(row)) ? above.match(number.value, cells(row)[column]) : Statistics::other;
+            all_match = match != Statistics::none;
+            has_sum = has_sum || match == Statistics::sum_or_mean;
+            is_sure = is_sure || says_total(row);
+            named = row == first && is_sure ? std::min(named, row) : named;
+            if (row == first && all_match && layout.is_labelled(last_rows[row]) && last_rows[row].numeric_width > 0) {
+                is_sure = true;
+                return std::min(named, first);
             }
-            if (all_match && above.count > 0 && (has_word || (has_sum && above.count > 2))) {
-                return {first, has_word};
-            }
-            named = !named.is_sure && above.count > 0 && says_total(label(first)) ? Footer{first, true} : named;
-            ++first;
         }
-        if (!rows.is_comment() && read(rows.cells())) {
+        if (all_match && named >= first && (is_sure || (has_sum && above.count > 2))) {
+            return first;
+        }
+        first += rows.line() == last_rows[first].line ? 1 : 0;
+        if (!rows.is_comment() && read(rows.cells()) && std::isfinite(number.value)) {
             above.add(number.value);
         }
     }
+    is_sure = named != nowhere;
     return named;
 }
 

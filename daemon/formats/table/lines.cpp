@@ -14,77 +14,47 @@ constexpr std::size_t longest_quoted_row = 65536; // when it spans lines
 
 enum class Quoting { closed, open, text_after_quote };
 
-class CellSplitter {
-public:
-    CellSplitter(std::string_view line, char delimiter)
-        : at_(line.data()), end_(line.data() + line.size()), delimiter_(delimiter) {}
-
-    Quoting split(Cells &cells) {
-        cells.clear();
-        for (;; ++at_) {
-            while (at_ != end_ && is_padding(*at_)) {
-                ++at_;
-            }
-            if (at_ == end_ && delimiter_ == runs_of_blanks) {
-                return quoting_;
-            }
-            const std::string_view cell = at_ != end_ && *at_ == '"' ? take_quoted() : take_plain();
-            cells.emplace_back(cell.data(), cell.size());
-            if (at_ == end_) {
-                return quoting_;
-            }
+// A doubled quote stays doubled: only names care, and they are compared without quotes.
+Quoting split_cells(std::string_view line, char delimiter, Cells &cells) {
+    const auto is_padding = [&](char character) {
+        return character == ' ' || (character == '\t' && delimiter != '\t');
+    };
+    Quoting quoting = Quoting::closed;
+    cells.clear();
+    for (std::size_t start = 0, end = 0; end < line.size() || start == 0; start = end + 1) {
+        while (start < line.size() && is_padding(line[start])) {
+            ++start;
         }
-    }
-
-private:
-    bool is_padding(char character) const { return character == ' ' || (character == '\t' && delimiter_ != '\t'); }
-
-    const char *find_delimiter() const {
-        if (delimiter_ == runs_of_blanks) {
-            return std::find_if(at_, end_, [](char character) { return character == ' ' || character == '\t'; });
+        if (start == line.size() && delimiter == runs_of_blanks) {
+            break;
         }
-        const void *found = at_ != end_ ? std::memchr(at_, delimiter_, static_cast<std::size_t>(end_ - at_)) : nullptr;
-        return found != nullptr ? static_cast<const char *>(found) : end_;
-    }
-
-    std::string_view take_plain() {
-        const char *start = at_;
-        const char *stop = find_delimiter();
-        at_ = stop;
-        while (stop != start && is_padding(stop[-1])) {
+        const bool is_quoted = start < line.size() && line[start] == '"';
+        std::size_t closing = is_quoted ? std::min(line.find('"', start + 1), line.size()) : start;
+        while (is_quoted && line.substr(closing, 2) == "\"\"") {
+            closing = std::min(line.find('"', closing + 2), line.size());
+        }
+        end = std::min(delimiter == runs_of_blanks ? line.find_first_of(" \t", closing) : line.find(delimiter, closing),
+                       line.size());
+        std::size_t stop = end;
+        while (stop > closing && is_padding(line[stop - 1])) {
             --stop;
         }
-        return {start, static_cast<std::size_t>(stop - start)};
-    }
-
-    // A doubled quote stays doubled: only names care, and they are compared without quotes.
-    std::string_view take_quoted() {
-        const char *opening = at_;
-        const char *closing = std::find(opening + 1, end_, '"');
-        while (end_ - closing > 1 && closing[1] == '"') {
-            closing = std::find(closing + 2, end_, '"');
+        if (is_quoted && stop <= closing + 1) {
+            quoting = closing == line.size() ? Quoting::open : quoting;
+            cells.push_back(trim(line.substr(start + 1, closing - start - 1)));
+        } else {
+            quoting = is_quoted ? Quoting::text_after_quote : quoting;
+            cells.emplace_back(line.data() + start, stop - start);
         }
-        at_ = closing == end_ ? end_ : closing + 1;
-        if (closing == end_) {
-            quoting_ = Quoting::open;
-        } else if (!take_plain().empty()) {
-            quoting_ = Quoting::text_after_quote;
-            return {opening, static_cast<std::size_t>(at_ - opening)};
-        }
-        return trim({opening + 1, static_cast<std::size_t>(closing - opening - 1)});
     }
-
-    const char *at_;
-    const char *end_;
-    char delimiter_;
-    Quoting quoting_ = Quoting::closed;
-};
+    return quoting;
+}
 
 } // namespace
 
 Cells cells_of(std::string_view line, char delimiter) {
     Cells cells;
-    CellSplitter(line, delimiter).split(cells);
+    split_cells(line, delimiter, cells);
     return cells;
 }
 
@@ -138,7 +108,7 @@ RowReader::RowReader(const SourceFile &file, const TableOptions &options, std::i
 }
 
 const Cells &RowReader::split() {
-    CellSplitter(text_, delimiter_).split(cells_);
+    split_cells(text_, delimiter_, cells_);
     return cells_;
 }
 
@@ -159,10 +129,10 @@ bool RowReader::examine_line() {
 }
 
 void RowReader::read_quoted_row() {
-    for (Quoting quoting = CellSplitter(text_, delimiter_).split(cells_); quoting == Quoting::open;) {
+    for (Quoting quoting = split_cells(text_, delimiter_, cells_); quoting == Quoting::open;) {
         const bool extended = text_.size() <= longest_quoted_row && lines_.extend();
         text_ = lines_.line();
-        quoting = CellSplitter(text_, delimiter_).split(cells_);
+        quoting = split_cells(text_, delimiter_, cells_);
         // Two stray quotes would otherwise swallow the rows between them.
         if (!extended || quoting == Quoting::text_after_quote) {
             file_.fail(line(), "a quote opens on this line and is not closed");
@@ -171,13 +141,11 @@ void RowReader::read_quoted_row() {
     is_split_ = true;
 }
 
+// A leading tab may be an empty first cell, so only spaces may come before the marker.
 bool is_comment_line(std::string_view line) {
-    // A leading tab may be an empty first cell, so only spaces may come before the marker.
     line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-    if (starts_with(line, "#")) {
-        return !is_spreadsheet_error(line.substr(0, line.find_first_of(",;|\t ")));
-    }
-    return starts_with(line, "%") || starts_with(line, "//") || starts_with(line, "```");
+    const bool has_sign = starts_with(line, "#") && !is_spreadsheet_error(line.substr(0, line.find_first_of(",;|\t ")));
+    return has_sign || starts_with(line, "%") || starts_with(line, "//") || starts_with(line, "```");
 }
 
 std::string_view without_comment_marker(std::string_view line) {
@@ -186,13 +154,11 @@ std::string_view without_comment_marker(std::string_view line) {
 
 // Only "# " after a number and a blank starts one, since text cells hold the sign too: "probe #2".
 std::string_view without_trailing_comment(std::string_view line) {
-    const std::size_t marker = line.find('#');
-    if (marker == std::string_view::npos || !starts_with(line.substr(marker), "# ")) {
-        return line;
-    }
-    const std::size_t last = line.substr(0, marker).find_last_not_of(" \t");
-    const bool follows_number = last != std::string_view::npos && last + 1 < marker && is_digit(line[last]);
-    return follows_number ? line.substr(0, last + 1) : line;
+    const std::size_t marker = std::min(line.find('#'), line.size());
+    const std::size_t end = line.substr(0, marker).find_last_not_of(" \t") + 1;
+    const bool has_comment =
+        starts_with(line.substr(marker), "# ") && end > 0 && end < marker && is_digit(line[end - 1]);
+    return has_comment ? line.substr(0, end) : line;
 }
 
 } // namespace jetsum

@@ -1,12 +1,13 @@
 // The first trip through a table. It counts the rows, and looks at those that are not like the body's.
 #include "daemon/common/text.hpp"
-#include "daemon/formats/table/footer.hpp"
-#include "daemon/formats/table/pass.hpp"
+#include "daemon/formats/table/layout.hpp"
 
 #include <deque>
 
 namespace jetsum {
 namespace {
+
+using std::to_string;
 
 class Survey : private TablePass {
 public:
@@ -14,44 +15,35 @@ public:
         : TablePass(file, layout, dtype, std::max(layout.header_line, layout.options.skipped_lines)),
           options_(layout.options), row_(layout.chosen.size() * jetsum_dtype_size(dtype), '\0') {}
 
-    std::int64_t run() {
-        for (const std::int64_t most = options_.most_rows.value_or(INT64_MAX); tally_.seen < most && rows.advance();
-             previous_line_ = rows.line()) {
+    void run() {
+        const std::int64_t most_rows = options_.most_rows.value_or(INT64_MAX);
+        for (; tally_.seen < most_rows && rows.advance(); previous_line_ = rows.line()) {
             rows.line() < layout_.first_line || !is_data() ? pass_over() : count_row();
         }
         leave_out_footer();
         if (tally_.kept == 0 && tally_.seen > 0) {
             const bool has_times = layout_.model.kind(layout_.chosen.front().index) == CellKind::time;
-            file_.fail("no row is left once those with missing values are skipped, so the array would be empty; " +
-                       (has_times ? "times that do not start with their year need a time_format that fits them"
-                                  : layout_.list_columns()));
+            file_.fail(
+                "no row is left once those with missing values are skipped, so the array would be empty; " +
+                (has_times ? "a time that does not start with its year needs time_format" : layout_.list_columns()));
         }
         file_.findings().skipped_rows_digest = tally_.skipped_digest;
-        file_.findings().table = {options_.delimiter, layout_.header_line, layout_.first_line, tally_.last_line,
-                                  tally_.kept,        left_out_count_,     left_out_};
-        return tally_.kept;
+        file_.findings().table = {options_.delimiter, layout_.header_line, layout_.first_line,
+                                  tally_.last_line,   tally_.kept,         left_out_};
     }
 
 private:
     struct Tally {
-        std::int64_t seen = 0;
-        std::int64_t kept = 0;
-        std::int64_t last_line = 0;
+        std::int64_t seen = 0, kept = 0, last_line = 0;
         std::uint64_t skipped_digest = 0;
     };
 
-    // A row that does not start with a value, and how things stood before it.
-    struct Labelled {
+    // A row that starts with a word or a gap, and how things stood before it.
+    struct OddRow {
         std::int64_t line;
         std::string text;
         Tally before;
     };
-
-    void leave_out(std::int64_t line, const char *reason) {
-        if (left_out_count_++ < TableReport::most_listed) {
-            left_out_.emplace_back(line, reason);
-        }
-    }
 
     // Only the first line of each kind gets a warning, and only if it holds a number that the job asked for.
     void doubt(std::int64_t line, std::string_view text, const char *kind, const std::string &remedy) {
@@ -62,19 +54,17 @@ private:
     }
 
     void pass_over() {
-        const bool is_above = rows.line() < layout_.first_line;
-        leave_out(rows.line(), rows.is_comment() ? "comment" : (is_above ? "heading" : "heading again"));
-        if (!rows.is_comment() && is_above && layout_.header_line > 0 && options_.first_line == 0) {
+        left_out_.add(rows.line(), rows.is_comment() ? "comment" : "heading");
+        if (!rows.is_comment() && rows.line() < layout_.first_line && layout_.header_line > 0 &&
+            options_.first_line == 0) {
             doubt(rows.line(), rows.text(), "was left out as a setting",
-                  "first_line: " + std::to_string(layout_.first_line) + " if the data start there, or " +
-                      std::to_string(rows.line()) + " to keep it");
+                  "first_line: " + to_string(layout_.first_line) + ", or " + to_string(rows.line()) + " to keep it");
         }
-        // Where rows start with values, one that starts with '#' was put aside on purpose, unless a spreadsheet wrote
-        // it.
-        const Cells cells =
-            rows.is_comment() && !options_.comments ? cells_of(rows.lines().line(), options_.delimiter) : Cells();
-        if (!cells.empty() && cells.size() >= layout_.least_width && cells.size() <= layout_.width &&
-            (layout_.model.kinds.empty() || layout_.model.kind(0) == CellKind::word || ends_with(cells[0], "##") ||
+        // Where rows start with values, one after a '#' was put aside on purpose, unless a spreadsheet wrote the sign.
+        const Cells cells = rows.is_comment() ? cells_of(rows.lines().line(), options_.delimiter) : Cells();
+        if (!options_.comments && !cells.empty() && cells.size() >= layout_.least_width &&
+            cells.size() <= layout_.width &&
+            (layout_.model.width == 0 || layout_.model.kind(0) == CellKind::word || ends_with(cells[0], "##") ||
              ends_with(cells[0], "!"))) {
             doubt(rows.line(), rows.lines().line(), "was left out as a comment, with any like it, but may be data",
                   "comments: true or false");
@@ -83,146 +73,138 @@ private:
 
     void count_row() {
         constexpr std::size_t longest_footer = 16;
-        const bool is_labelled = !starts_like_number(rows.text()) && !options_.most_rows && examine_row();
-        while (labelled_.size() > (is_labelled ? longest_footer : 0)) {
-            keep_labelled_row();
+        const bool is_odd = !starts_like_number(rows.text()) && !options_.most_rows && note_if_odd();
+        while (odd_rows_.size() > (is_odd ? longest_footer : 0)) {
+            keep_odd_row();
         }
         ++tally_.seen;
         if (options_.missing == TableOptions::skip_row && !convert_row(row_.data())) {
             tally_.skipped_digest = (tally_.skipped_digest + static_cast<std::uint64_t>(rows.line())) * 0x100000001b3;
-            leave_out(rows.line(), "missing value");
+            left_out_.add(rows.line(), "missing value");
             return;
         }
         ++tally_.kept;
         tally_.last_line = rows.line();
-        if (heading_ && heading_->line != rows.line()) {
-            report_second_header(*std::exchange(heading_, std::nullopt));
+        if (second_header_ && second_header_->line != rows.line()) {
+            report_second_header(*std::exchange(second_header_, std::nullopt));
         }
-        if (rows.lines().lacks_line_end() && !options_.most_rows) {
-            check_last_row();
+        if (rows.lines().lacks_line_end() && !options_.most_rows && may_be_cut()) {
+            doubt(rows.line(), rows.text(), "was read, but may be cut short, as the file ends in it",
+                  "rows to keep it or leave it out");
         }
     }
 
-    // Returns whether the row starts with a word or a gap, as a footer's do.
-    bool examine_row() {
+    bool note_if_odd() {
         const Cells &cells = rows.cells();
-        const std::string_view first = cells[std::min(layout_.model.margin(), cells.size() - 1)];
-        const bool is_value = starts_like_number(first) || (layout_.key_column != nowhere && !first.empty() &&
-                                                            classify_cell(first) != CellKind::word);
-        if ((is_value && (layout_.model.margin() == 0 || cells[0].empty())) ||
-            rows.line() < layout_.first_typical_line) {
+        const std::string_view first = cells[cells[0].empty() ? std::min(layout_.model.margin, cells.size() - 1) : 0];
+        if (starts_like_number(first) || rows.line() < layout_.model.line ||
+            (layout_.key_column != nowhere && !first.empty() && classify_cell(first) != CellKind::word)) {
             return false;
         }
-        labelled_.push_back({rows.line(), std::string(rows.text()), tally_});
-        if (!heading_ && std::none_of(cells.begin(), cells.end(), starts_like_number) && is_second_header(cells)) {
-            heading_ = labelled_.back();
+        odd_rows_.push_back({rows.line(), std::string(rows.text()), tally_});
+        if (!second_header_ && std::none_of(cells.begin(), cells.end(), starts_like_number) &&
+            is_second_header(cells)) {
+            second_header_ = odd_rows_.back();
         }
         return true;
     }
 
-    // Different words over the columns, which are not the header's own for those chosen.
+    // Different words over the columns, other than the header's for those chosen. They share a name with it, or come
+    // after a blank line, or stand over nothing but numbers.
     bool is_second_header(const Cells &cells) {
-        std::set<std::string> words;
+        std::set<std::string> words = {""};
         for (const std::string_view cell : cells) {
             words.insert(classify_cell(cell) == CellKind::word ? name_key(cell) : "");
         }
-        words.erase("");
+        const std::vector<std::string> &names = layout_.names;
         const auto is_same = [&](const TableLayout::Column &column) {
-            return column.index < std::min(cells.size(), layout_.names.size()) &&
-                   name_key(cells[column.index]) == name_key(layout_.names[column.index]);
+            return column.index < std::min(cells.size(), names.size()) &&
+                   name_key(cells[column.index]) == name_key(names[column.index]);
         };
-        if (words.size() < std::min<std::size_t>(layout_.width, 2) || layout_.holds_chosen_number(cells) ||
-            std::all_of(layout_.chosen.begin(), layout_.chosen.end(), is_same)) {
-            return false;
-        }
-        shares_a_name_ = std::any_of(layout_.names.begin(), layout_.names.end(),
-                                     [&](const std::string &name) { return words.count(name_key(name)) > 0; });
-        return shares_a_name_ || rows.line() > previous_line_ + 1 ||
-               (layout_.key_column != nowhere && cells.size() == layout_.width && layout_.width > 1);
+        shares_a_name_ = std::any_of(names.begin(), names.end(), [&](const std::string &name) {
+            return !name.empty() && words.count(name_key(name)) > 0;
+        });
+        const bool is_over_numbers =
+            words.size() > std::max<std::size_t>(layout_.width, 2) && layout_.model.count(CellKind::number) > 1;
+        return words.size() > std::min<std::size_t>(layout_.width, 2) && !layout_.holds_chosen_number(cells) &&
+               !std::all_of(layout_.chosen.begin(), layout_.chosen.end(), is_same) &&
+               (shares_a_name_ || rows.line() > previous_line_ + 1 || is_over_numbers);
     }
 
-    void report_second_header(const Labelled &header) {
-        const std::string remedy = "; set rows: " + std::to_string(header.before.seen) +
-                                   " for the table above it, or skip: " + std::to_string(header.line - 1) +
-                                   " for the one below";
+    void report_second_header(const OddRow &header) {
+        const std::string cause =
+            quoted_cell(header.text) +
+            " looks like a second header, with other names; set rows: " + to_string(header.before.seen) +
+            " for the table above it, or skip: " + to_string(header.line - 1) + " for the one below";
         if (shares_a_name_) {
-            file_.fail(header.line, quoted_cell(header.text) + " is a second header, with other names" + remedy);
-        }
-        if (warned_.insert("header").second) {
-            file_.warn(header.line, quoted_cell(header.text) +
-                                        " may be a second header, but the rows below it were read too" + remedy);
+            file_.fail(header.line, cause);
+        } else if (warned_.insert("header").second) {
+            file_.warn(header.line, cause);
         }
     }
 
-    void keep_labelled_row() {
-        const Labelled &row = labelled_.front();
-        if (layout_.key_column != nowhere &&
-            SampledRow(row.line, row.text, options_.delimiter).kind(layout_.key_column) == CellKind::word) {
+    void keep_odd_row() {
+        const OddRow &row = odd_rows_.front();
+        if (layout_.key_column != nowhere && layout_.is_labelled({row.line, row.text, options_.delimiter})) {
             doubt(row.line, row.text,
-                  "was read as data, with any like it, although it has a label where other rows have a value",
-                  "rows to the number of rows to read");
+                  "was read as data, with any like it, but has a label where other rows have a value",
+                  "rows to how many to read");
         }
-        labelled_.pop_front();
+        odd_rows_.pop_front();
     }
 
     void leave_out_footer() {
-        std::vector<SampledRow> candidates;
-        for (const Labelled &row : labelled_) {
-            candidates.emplace_back(row.line, row.text, options_.delimiter);
+        std::vector<SampledRow> last_rows;
+        for (const OddRow &row : odd_rows_) {
+            last_rows.emplace_back(row.line, row.text, options_.delimiter);
         }
-        const Footer footer = candidates.empty() ? Footer() : find_footer(file_, layout_, candidates);
-        for (std::size_t index = 0; index < candidates.size() && index < footer.first; ++index) {
-            keep_labelled_row();
+        bool is_sure = false;
+        for (std::size_t kept = std::min(find_footer(file_, layout_, last_rows, is_sure), last_rows.size()); kept > 0;
+             --kept) {
+            keep_odd_row();
         }
-        for (const Labelled &row : labelled_) {
+        for (const OddRow &row : odd_rows_) {
             doubt(row.line, row.text,
-                  footer.is_sure ? "was left out as a summary, with any rows below it"
-                                 : "was read as data, but may be a summary",
-                  "rows: " + std::to_string(labelled_.front().before.seen) +
-                      " to leave it out, or rows: " + std::to_string(tally_.seen) + " to keep it");
-            if (footer.is_sure) {
-                leave_out(row.line, "summary");
+                  is_sure ? "was left out as a summary, with any rows below it"
+                          : "was read as data, but may be a summary",
+                  "rows: " + to_string(odd_rows_[0].before.seen) +
+                      " to leave it out, or rows: " + to_string(tally_.seen) + " to keep it");
+            if (is_sure) {
+                left_out_.add(row.line, "summary");
             }
         }
-        tally_ = footer.is_sure ? labelled_.front().before : tally_;
+        tally_ = is_sure ? odd_rows_[0].before : tally_;
     }
 
-    // With no line end after it, a row that has fewer cells or digits than all those at the top may have been cut.
-    void check_last_row() {
-        const Cells &cells = rows.cells();
-        const auto digits = [](std::string_view cell) { return cell.size() - (cell.find_last_of(".,") + 1); };
-        std::set<std::pair<std::size_t, std::size_t>> shapes;
-        for (const SampledRow &row : layout_.sample) {
-            const Cells other = cells_of(row.text, options_.delimiter);
-            if (row.line < rows.line() && row.kind(cells.size() - 1) == CellKind::number) {
-                shapes.emplace(other.size(), other.size() > cells.size() ? 0 : digits(other[cells.size() - 1]));
-            }
-        }
-        const bool is_less = tally_.seen > 8 && shapes.size() == 1 &&
-                             std::make_pair(cells.size(), digits(cells.back())) < *shapes.begin();
-        if ((is_less || rows.text().back() == '\0') && cells.size() >= layout_.least_width &&
-            layout_.holds_chosen_number(cells, cells.size() - 1)) {
-            doubt(rows.line(), rows.text(), "was read, but the file ends in it, so it may be cut short",
-                  "rows to keep it or leave it out");
-        }
+    // It ends in zero bytes, or has fewer cells or digits than each of many rows at the top.
+    bool may_be_cut() {
+        const auto extent = [](const Cells &cells) {
+            return std::make_pair(cells.size(), cells.back().size() - (cells.back().find_last_of(".,") + 1));
+        };
+        const auto is_fuller = [&](const SampledRow &row) {
+            return row.line == rows.line() || extent(cells_of(row.text, options_.delimiter)) > extent(rows.cells());
+        };
+        const bool is_less =
+            layout_.sample.size() > 8 && std::all_of(layout_.sample.begin(), layout_.sample.end(), is_fuller);
+        return (is_less || rows.text().back() == '\0') && rows.cells().size() >= layout_.least_width &&
+               layout_.holds_chosen_number(rows.cells(), rows.cells().size() - 1);
     }
 
     const TableOptions &options_;
     std::string row_;
     Tally tally_;
+    LeftOutRows left_out_;
     std::int64_t previous_line_ = 0;
-    std::deque<Labelled> labelled_;   // since the last plain row
-    std::optional<Labelled> heading_; // until a row of data follows it
+    std::deque<OddRow> odd_rows_;         // since the last plain one
+    std::optional<OddRow> second_header_; // until a row of data follows it
     bool shares_a_name_ = false;
-    std::vector<std::pair<std::int64_t, const char *>> left_out_;
-    std::size_t left_out_count_ = 0;
     std::set<std::string_view> warned_;
 };
 
 } // namespace
 
-std::int64_t survey_table(const SourceFile &file, const TableLayout &layout, jetsum_dtype dtype) {
-    return Survey(file, layout, dtype).run();
+void survey_table(const SourceFile &file, const TableLayout &layout, jetsum_dtype dtype) {
+    Survey(file, layout, dtype).run();
 }
 
 } // namespace jetsum

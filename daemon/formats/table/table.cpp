@@ -1,57 +1,35 @@
 #include "daemon/common/text.hpp"
-#include "daemon/formats/table/pass.hpp"
+#include "daemon/formats/table/layout.hpp"
 
 #include <limits>
 
 namespace jetsum {
 namespace {
 
-class TableReader final : public ArrayReader {
+class TableReader final : public RowwiseReader {
 public:
     TableReader(const SourceFile &file, const TableOptions &options, jetsum_dtype dtype)
-        : file_(file), layout_(find_layout(file, options)),
-          row_(layout_.chosen.size() * jetsum_dtype_size(dtype), '\0') {
-        Shape shape = {survey_table(file, layout_, dtype), static_cast<std::int64_t>(layout_.chosen.size())};
-        shape.resize(layout_.chosen.size() > 1 ? 2 : 1);
-        describe(dtype, shape);
-    }
-
-    void read(std::int64_t first, std::size_t count, void *elements) override {
-        if (first == 0) {
-            pass_.emplace(file_, layout_, dtype(), layout_.first_line - 1);
-            unread_ = {};
-        }
-        char *target = static_cast<char *>(elements);
-        for (char *const end = target + count * jetsum_dtype_size(dtype()); target != end;) {
-            const auto room = static_cast<std::size_t>(end - target);
-            if (unread_.empty() && room >= row_.size()) {
-                read_row(target);
-                target += row_.size();
-                continue;
-            }
-            if (unread_.empty()) { // a chunk ends inside this row
-                read_row(row_.data());
-                unread_ = row_;
-            }
-            const std::size_t copied = unread_.copy(target, room);
-            unread_.remove_prefix(copied);
-            target += copied;
-        }
+        : file_(file), layout_(find_layout(file, with_delimiter(file, options))) {
+        choose_columns(file, layout_, dtype);
+        survey_table(file, layout_, dtype);
+        const Shape shape = {file.findings().table->rows, static_cast<std::int64_t>(layout_.chosen.size())};
+        describe(dtype, shape[1] > 1 ? shape : Shape{shape[0]});
     }
 
 private:
-    void read_row(char *elements) {
-        do {
+    void rewind() override { pass_.emplace(file_, layout_, dtype(), layout_.first_line - 1); }
+
+    void read_rows(char *elements, std::size_t count, std::size_t row_bytes) override {
+        for (std::size_t row = 0; row < count;) {
             if (!pass_->rows.advance()) {
                 file_.fail("the file changed while it was being read");
             }
-        } while (!pass_->is_data() || !pass_->convert_row(elements));
+            row += pass_->is_data() && pass_->convert_row(elements + row * row_bytes) ? 1 : 0;
+        }
     }
 
     const SourceFile &file_;
     TableLayout layout_;
-    std::string row_;
-    std::string_view unread_; // of row_
     std::optional<TablePass> pass_;
 };
 
@@ -60,20 +38,16 @@ private:
 TablePass::TablePass(const SourceFile &file, const TableLayout &layout, jetsum_dtype dtype, std::int64_t skipped_lines)
     : rows(file, layout.options, skipped_lines), file_(file), layout_(layout), dtype_(dtype),
       element_size_(jetsum_dtype_size(dtype)), columns_(layout.chosen),
-      preamble_has_figures_(std::any_of(layout.preamble.begin(), layout.preamble.end(), starts_like_number)) {
-    for (TableLayout::Column &column : columns_) {
-        column.notation.wants_integers = !is_float(dtype);
-    }
-}
+      preamble_has_figures_(std::any_of(layout.preamble.begin(), layout.preamble.end(), starts_like_number)) {}
 
 bool TablePass::convert_row(char *elements) {
     const Cells &cells = rows.cells();
-    const std::size_t whole_cells = cells.size() != layout_.width ? check_width(cells) : cells.size();
+    const std::size_t whole_cells = cells.size() != layout_.width ? count_whole_cells(cells) : cells.size();
     for (TableLayout::Column &column : columns_) {
         std::string_view cell = column.index < whole_cells ? cells[column.index] : std::string_view();
-        if (column.spans_two_cells && column.index + 1 < whole_cells) {
-            const std::string_view time = cells[column.index + 1];
-            cell = {cell.data(), static_cast<std::size_t>(time.data() - cell.data()) + time.size()};
+        if (column.notation.has_time_in_next_cell && column.index + 1 < whole_cells) {
+            cell = {cell.data(),
+                    std::size_t(cells[column.index + 1].data() - cell.data()) + cells[column.index + 1].size()};
         }
         ParsedNumber number;
         if (const auto outcome = column.notation.read(cell, number); outcome != ColumnNotation::Outcome::number) {
@@ -84,20 +58,20 @@ bool TablePass::convert_row(char *elements) {
             number = {std::numeric_limits<double>::quiet_NaN()};
         }
         if (!store_number(number, dtype_, elements)) {
-            file_.fail(rows.line(), describe(column, cell) + " does not fit in " + jetsum_dtype_name(dtype_));
+            file_.fail(rows.line(), describe(column.index, cell) + " does not fit in " + jetsum_dtype_name(dtype_));
         }
         elements += element_size_;
     }
     return true;
 }
 
-std::string TablePass::describe(const TableLayout::Column &column, std::string_view cell) const {
-    return (unpadded(cell).empty() ? "the empty cell" : quoted_cell(cell)) + " in " +
-           layout_.describe_column(column.index);
+std::string TablePass::describe(std::size_t column, std::string_view cell) const {
+    const bool has_name = column < layout_.names.size() && !layout_.names[column].empty();
+    return (unpadded(cell).empty() ? "the empty cell" : quoted_cell(cell)) + " in column " +
+           (has_name ? in_quotes(layout_.names[column]) : std::to_string(column));
 }
 
-// Returns how many of the cells can be trusted.
-std::size_t TablePass::check_width(const Cells &cells) {
+std::size_t TablePass::count_whole_cells(const Cells &cells) {
     std::size_t width = cells.size();
     while (width > layout_.width && unpadded(cells[width - 1]).empty()) {
         --width;
@@ -107,8 +81,7 @@ std::size_t TablePass::check_width(const Cells &cells) {
     }
     // Between blanks, there is no telling which cell a row lacks, unless the file ends in it or it is only a note.
     const bool is_cut = rows.lines().lacks_line_end();
-    const bool is_note = cells.size() == 1 && classify_cell(cells.front()) != CellKind::number &&
-                         cells.front().find_first_not_of("0123456789+-.eE") != std::string_view::npos;
+    const bool is_note = width == 1 && !is_only_figures(cells[0]);
     const bool may_be_short =
         width < layout_.width && (layout_.options.delimiter != runs_of_blanks || is_note || is_cut);
     if (!may_be_short || layout_.options.missing == TableOptions::refuse) {
@@ -123,8 +96,8 @@ std::size_t TablePass::check_width(const Cells &cells) {
     }
     if (is_cut && !layout_.options.most_rows && layout_.holds_chosen_number(cells, width - 1)) {
         file_.warn(rows.line(),
-                   "the last row, " + quoted_cell(rows.text()) +
-                       ", is cut short, so its last number counts as missing; set rows to keep it or leave it out");
+                   quoted_cell(rows.text()) +
+                       " is cut short, so its last number counts as missing; set rows to keep it or leave it out");
         return width - 1;
     }
     return width;
@@ -133,49 +106,37 @@ std::size_t TablePass::check_width(const Cells &cells) {
 // A number in the wrong notation is never taken for a missing one.
 void TablePass::allow_missing(const TableLayout::Column &column, std::string_view cell,
                               ColumnNotation::Outcome outcome) {
-    using Outcome = ColumnNotation::Outcome;
     const TableOptions &options = layout_.options;
-    const ColumnNotation &notation = column.notation;
-    const auto fail = [&](const std::string &cause) { file_.fail(rows.line(), describe(column, cell) + " " + cause); };
-    if (outcome == Outcome::ambiguous) {
-        fail("could have a decimal mark or a thousands mark; set decimal: point or decimal: comma");
-    } else if (outcome == Outcome::other_mark) {
-        fail(std::string("does not follow the column's notation, which has a decimal ") +
-             (notation.mark == ',' ? "comma" : "point"));
-    } else if (outcome == Outcome::other_unit) {
-        fail("is not in " + quoted_cell(notation.unit) + ", as the cells above it are");
-    } else if (outcome == Outcome::accountants_minus) {
-        fail("may be a negative number; save it with its minus sign in front");
+    if (outcome != ColumnNotation::Outcome::not_a_number) {
+        file_.fail(rows.line(), describe(column.index, cell) + " " + column.notation.complaint(outcome));
     }
-    if (options.missing != TableOptions::refuse && (has_warned_ || std::none_of(cell.begin(), cell.end(), is_digit))) {
+    const std::size_t digit = cell.find_first_of("0123456789");
+    if (options.missing != TableOptions::refuse && (has_warned_ || digit == std::string_view::npos)) {
         return;
     }
     const CellKind kind = classify_cell(cell);
-    const bool is_time =
-        kind == CellKind::time || (notation.is_time && kind != CellKind::empty && kind != CellKind::missing);
     const bool is_one_of_all = options.columns.empty() && columns_.size() > 1 && kind != CellKind::empty;
-    const std::string fault = !is_time || is_one_of_all ? "is not a number"
-                              : options.time_format.empty()
-                                  ? "is not a time that starts with its year, in a column chosen by column; set "
-                                    "time_format, such as \"%d/%m/%Y %H:%M\""
-                                  : "is not a time that fits time_format " + in_quotes(options.time_format);
+    const bool is_time =
+        !is_one_of_all && digit != std::string_view::npos && (kind == CellKind::time || column.notation.is_time);
+    const std::string fault =
+        describe(column.index, cell) + (is_time ? " is not a number, nor a time as jetsum reads it; choose it with "
+                                                  "column, and set time_format, such as \"%d/%m/%Y %H:%M\""
+                                                : " is not a number");
     if (options.missing == TableOptions::refuse) {
-        fail(fault + (is_one_of_all
-                          ? "; choose with column, or set missing: nan or missing: skip; " + layout_.list_columns()
-                          : (is_time ? "" : "; set missing: nan or missing: skip to allow that")));
+        file_.fail(rows.line(),
+                   is_one_of_all
+                       ? fault + "; choose with column, or set missing: nan or missing: skip; " + layout_.list_columns()
+                       : fault + (is_time ? "" : "; set missing: nan or missing: skip to allow that"));
     }
     // "12.75 V" and "V=4.7" hold a reading. An error code such as "E42", a note, and a column of text do not.
-    const bool holds_reading = kind == CellKind::word
-                                   ? proven_decimal_mark(cell.substr(cell.find_first_of("0123456789"))) != 0 || is_time
-                                   : kind != CellKind::missing;
-    const bool is_note = rows.cells().size() == 1 && layout_.width > 1 && unit_after(cell).empty() &&
-                         cell.find(' ') != std::string_view::npos;
-    if (holds_reading && !is_note && (!is_one_of_all || layout_.model.kind(column.index) == CellKind::number)) {
+    const bool holds_reading =
+        kind == CellKind::word ? proven_decimal_mark(cell.substr(digit)) != 0 : kind != CellKind::missing;
+    const bool is_note =
+        rows.cells().size() < layout_.least_width && unit_after(cell).empty() && !is_only_figures(cell);
+    if ((holds_reading || is_time) && !is_note &&
+        (!is_one_of_all || layout_.model.kind(column.index) == CellKind::number)) {
         has_warned_ = true;
-        file_.warn(
-            rows.line(),
-            describe(column, cell) + " " + fault +
-                "; it counts as missing, with any like it; mend the file, or set missing: error to stop at each");
+        file_.warn(rows.line(), fault + "; it counts as missing, with any like it, unless you set missing: error");
     }
 }
 
