@@ -14,7 +14,7 @@
 namespace jetsum {
 namespace {
 
-constexpr std::string_view signature = "\x89PNG\r\n\x1a\n";
+constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 constexpr std::uint64_t best_compression = 1032; // deflate's limit
 
 // libpng reports an error by a long jump, and no exception may cross it. This turns each into the other.
@@ -192,8 +192,8 @@ private:
 } // namespace
 
 ReaderPointer open_png(const SourceFile &file) {
-    const std::string start = file.read_up_to(0, signature.size());
-    if (start != signature) {
+    const std::string start = file.read_up_to(0, png_signature.size());
+    if (start != png_signature) {
         file.fail(start.empty() ? "the file is empty" : "not a PNG image");
     }
     return std::make_unique<PngReader>(file);

@@ -43,6 +43,9 @@ void read_both_ways(std::string_view bytes, const std::function<ReaderPointer(co
         const std::string whole = read_in_chunks(*reader, absurd_size);
         was_read = true;
         require(read_in_chunks(*reader, 3) == whole, "the chunks differ from the whole");
+        for (const std::string &warning : file.findings().warnings) {
+            require(printable(warning) == warning, "a warning holds raw bytes of the file");
+        }
     } catch (const JobError &error) {
         require(!was_read && error.code() == ErrorCode::invalid_input && starts_with(error.what(), file_name),
                 error.what());

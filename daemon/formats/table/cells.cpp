@@ -169,7 +169,7 @@ CellKind classify_cell(std::string_view cell) {
         return text.empty() ? CellKind::empty : CellKind::number;
     }
     // "Na" is sodium, and may head a column.
-    if (is_spreadsheet_error(text) || is_among(text, " NA na ERR ERROR OL OVL ") ||
+    if (is_spreadsheet_error(text) || starts_with(text, "###") || is_among(text, " NA na ERR ERROR OL OVL ") ||
         is_among(lower_case(text), " n/a n.a. <na> null none nil missing - -- ? . ")) {
         return CellKind::missing;
     }

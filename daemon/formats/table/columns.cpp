@@ -3,16 +3,13 @@
 #include "daemon/common/time_text.hpp"
 #include "daemon/formats/table/layout.hpp"
 
-#include <map>
-
 namespace jetsum {
 namespace {
 
-using NameIndex = std::multimap<std::string, std::size_t>;
-
 // A name as it is spelt comes first, then one that is alike, and then the number.
 std::size_t find_column(const SourceFile &file, const TableLayout &layout, const NameIndex &exact,
-                        const NameIndex &alike, const ColumnChoice &choice) {
+                        const ColumnChoice &choice) {
+    const NameIndex &alike = layout.columns_by_key;
     const std::int64_t line = layout.header_line != 0 ? layout.header_line : layout.first_line;
     for (const auto &[first, end] : {exact.equal_range(choice.name), alike.equal_range(name_key(choice.name)),
                                      alike.equal_range(name_key(without_comment_marker(choice.name)))}) {
@@ -61,15 +58,14 @@ void choose_columns(const SourceFile &file, TableLayout &layout, jetsum_dtype dt
         margin = row.width > 0 ? std::min(margin, row.margin) : margin;
     }
     NameIndex exact;
-    NameIndex alike;
     for (std::size_t column = 0; column < layout.names.size(); ++column) {
         if (!layout.names[column].empty()) {
             exact.emplace(layout.names[column], column);
-            alike.emplace(name_key(layout.names[column]), column);
+            layout.columns_by_key.emplace(name_key(layout.names[column]), column);
             margin = std::min(margin, column);
         }
     }
-    alike.erase("");
+    layout.columns_by_key.erase("");
     // Semicolons are what spreadsheets use where the comma is the decimal mark.
     const auto has = [&](char mark) {
         return std::any_of(columns.begin(), columns.end(), [&](auto &seen) { return seen.mark == mark; });
@@ -78,8 +74,7 @@ void choose_columns(const SourceFile &file, TableLayout &layout, jetsum_dtype dt
 
     const bool takes_all = options.columns.empty();
     for (std::size_t place = 0; place < (takes_all ? layout.width - margin : options.columns.size()); ++place) {
-        const std::size_t index =
-            takes_all ? margin + place : find_column(file, layout, exact, alike, options.columns[place]);
+        const std::size_t index = takes_all ? margin + place : find_column(file, layout, exact, options.columns[place]);
         const Evidence &seen = columns[index];
         // Among several columns, a time_format is for those that it fits, or that hold no numbers.
         const bool is_text = layout.model.kind(index) != CellKind::number && seen.unit.empty();

@@ -2,8 +2,6 @@
 #include "daemon/common/text.hpp"
 #include "daemon/formats/table/layout.hpp"
 
-#include <map>
-
 namespace jetsum {
 namespace {
 
@@ -29,7 +27,8 @@ char best_delimiter(std::string_view line) {
     char best = 0;
     std::size_t most = 0;
     const auto is_explained = [&](std::string_view word) {
-        return (best != '\t' && word.find(best) == std::string_view::npos) || classify_cell(word) == CellKind::number;
+        return (best != '\t' && word.find(best) == std::string_view::npos) || classify_cell(word) == CellKind::number ||
+               !unit_after(word).empty();
     };
     for (const char delimiter : candidates) {
         const std::size_t length = numeric_length(line, delimiter);
@@ -50,11 +49,11 @@ Sample read_sample(const SourceFile &file, const TableOptions &options) {
         const std::string_view line = lines.line().substr(0, longest_sampled_line);
         const bool is_comment = options.comments != false && is_comment_line(line);
         if (lines.number() > options.skipped_lines && !unpadded(line).empty()) {
-            sample.resize(sample.size() - (is_comment && !sample.empty() && sample.back().is_comment ? 1 : 0));
-            sample
-                .emplace_back(lines.number(),
-                              is_comment ? without_comment_marker(line) : without_trailing_comment(line), no_delimiter)
-                .is_comment = is_comment;
+            if (is_comment && !sample.empty() && sample.back().is_comment) {
+                sample.pop_back();
+            }
+            const std::string_view text = is_comment ? without_comment_marker(line) : without_trailing_comment(line);
+            sample.emplace_back(lines.number(), text, no_delimiter, is_comment);
             bytes += is_comment ? 0 : line.size();
         }
     }
@@ -64,28 +63,27 @@ Sample read_sample(const SourceFile &file, const TableOptions &options) {
 
 // The delimiter that cuts a line of words into as many cells as the row under it and the last row, or 0.
 char delimiter_shared_by(std::string_view header, std::string_view row, std::string_view last_row) {
-    const auto is_shared = [&](char delimiter) {
-        const auto width = [&](std::string_view line) { return cells_of(line, delimiter).size(); };
-        return numeric_length(row, delimiter) > 0 && width(row) == width(header) && width(last_row) == width(header) &&
-               (delimiter != ',' || SampledRow(0, row, runs_of_blanks).count(CellKind::number) <
-                                        std::max<std::size_t>(cells_of(row, runs_of_blanks).size(), 2));
-    };
-    const auto found = std::find_if(candidates.begin(), candidates.end(), is_shared);
-    return found != candidates.end() ? *found : '\0';
+    const SampledRow spaced(0, row, runs_of_blanks);
+    const bool has_decimal_commas = spaced.width > 1 && spaced.count(CellKind::number) == spaced.width;
+    for (const char delimiter : candidates) {
+        const std::size_t width = cells_of(header, delimiter).size();
+        if (numeric_length(row, delimiter) > 0 && !(delimiter == ',' && has_decimal_commas) &&
+            cells_of(row, delimiter).size() == width && cells_of(last_row, delimiter).size() == width) {
+            return delimiter;
+        }
+    }
+    return 0;
 }
 
 // The delimiter that sets a wanted column's name apart in some line, or 0.
-char delimiter_around_name(const Sample &sample, const TableOptions &options) {
-    const bool has_name = !options.columns.empty() && !options.columns[0].index;
-    const std::string key = has_name ? name_key(options.columns[0].name) : "";
+char delimiter_around_name(const Sample &sample, const std::string &key) {
+    const auto is_wanted = [&](std::string_view cell) { return name_key(cell) == key; };
     char found = 0;
     for (const SampledRow &line : sample) {
-        for (const char delimiter :
-             has_name &&name_key(line.text).find(key) != std::string::npos ? "\t;|,\n" : std::string_view()) {
+        const bool has_name = name_key(line.text).find(key) != std::string::npos;
+        for (const char delimiter : std::string_view(has_name ? "\t;|,\n" : "")) {
             const Cells cells = cells_of(line.text, delimiter);
-            found = std::any_of(cells.begin(), cells.end(), [&](auto cell) { return name_key(cell) == key; })
-                        ? delimiter
-                        : found;
+            found = std::any_of(cells.begin(), cells.end(), is_wanted) ? delimiter : found;
         }
     }
     return found;
@@ -130,7 +128,8 @@ bool is_one_column(const SourceFile &file, const Sample &sample, const std::vect
 // Titles come first, so the last line of words that has a row under it is the header to go by. Failing that, the rows
 // vote, where a sentence with a number in it counts for little.
 char guess_delimiter(const SourceFile &file, const Sample &sample, const TableOptions &options) {
-    const char named = delimiter_around_name(sample, options);
+    const bool has_name = !options.columns.empty() && !options.columns[0].index;
+    const char named = has_name ? delimiter_around_name(sample, name_key(options.columns[0].name)) : '\0';
     const std::string &last_row = sample.back().text;
     std::vector<const SampledRow *> numbers; // lines that could each be one number
     int lone_majority = 0;

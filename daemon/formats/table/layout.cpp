@@ -2,8 +2,6 @@
 
 #include "daemon/common/text.hpp"
 
-#include <map>
-
 namespace jetsum {
 namespace {
 
@@ -33,7 +31,7 @@ private:
             if (reader.is_comment() && rows_.size() > sample_rows / 2 && rows_.back().is_comment) {
                 rows_.pop_back(); // so that no run of comments can fill the sample
             }
-            rows_.emplace_back(reader.line(), reader.text(), options.delimiter).is_comment = reader.is_comment();
+            rows_.emplace_back(reader.line(), reader.text(), options.delimiter, reader.is_comment());
             bytes += reader.is_comment() ? 0 : reader.text().size();
         }
         if (rows_.empty()) {
@@ -133,7 +131,7 @@ private:
                 (plain++ == 0 ? above : among) += std::exchange(pending, 0);
             }
         }
-        return codes > words || 4 * among > plain || above > 4 * plain - 3;
+        return codes > words || 2 * among > plain || above > 4 * plain - 3;
     }
 
     bool could_name_columns(const Row &row) const {
@@ -207,15 +205,16 @@ private:
 
     // Units or settings under the header. A word over one column of numbers could as well be a failed reading.
     bool is_subheading(const Row &row) const {
-        const Cells cells = cells_of(row.text, options.delimiter);
-        const auto is_over_numbers = [&](const std::string_view &cell) {
-            return model.kind(std::size_t(&cell - cells.data())) == CellKind::number && is_unit(cell);
-        };
-        const bool has_several =
-            model.count(CellKind::number) > 1 || (is_labelled(row) && model.width > 1 && row.width > 1);
+        const Cells cells =
+            count_under_values(row, CellKind::number) == 0 ? cells_of(row.text, options.delimiter) : Cells();
+        for (std::size_t column = 0; column < cells.size(); ++column) {
+            if (model.kind(column) == CellKind::number && is_unit(cells[column])) {
+                return true;
+            }
+        }
+        const bool has_several = model.count(CellKind::number) > 1 || (is_labelled(row) && row.width > 1);
         return row.numeric_width > 0 ? is_labelled(row)
-                                     : std::any_of(cells.begin(), cells.end(), is_over_numbers) ||
-                                           (has_several && row.is_labels() && row.count(CellKind::missing) == 0);
+                                     : has_several && row.is_labels() && row.count(CellKind::missing) == 0;
     }
 
     void find_first_row() {
@@ -234,6 +233,8 @@ private:
         first_line = std::max(first < rows_.size() ? rows_[first].line : end_line, options.first_line);
         for (const Row &row : rows_) {
             const bool starts_with_value = row.kind(0) == CellKind::number || row.kind(0) == CellKind::missing;
+            const bool is_unlike_data =
+                row.is_labels() || (row.kind(0) == CellKind::word && model.kind(0) != CellKind::word);
             if (row.line < header_line && !row.is_comment && starts_with_value &&
                 row.kinds.size() == rows_[header_].kinds.size()) {
                 file_.fail(row.line, "this looks like data, but the header is below it, on line " +
@@ -241,9 +242,8 @@ private:
                                          "; set skip to the number of lines above the header");
             } else if (row.line >= first_line && !row.is_comment) {
                 sample.push_back(row);
-            } else if (row.line < first_line &&
-                       (row.line == header_line ? row.count(CellKind::word) > 0
-                                                : is_labelled(row) || (row.width > 1 && row.is_labels()))) {
+            } else if (row.line < first_line && row.count(CellKind::word) > 0 &&
+                       (row.line == header_line || (row.width > 1 && is_unlike_data))) {
                 preamble.emplace(unpadded(row.text));
             }
         }
@@ -295,7 +295,8 @@ private:
 
 } // namespace
 
-SampledRow::SampledRow(std::int64_t number, std::string_view whole, char delimiter) : line(number), text(whole) {
+SampledRow::SampledRow(std::int64_t number, std::string_view whole, char delimiter, bool comment)
+    : line(number), text(whole), is_comment(comment) {
     for (const std::string_view cell : cells_of(text, delimiter)) {
         kinds.push_back(classify_cell(cell));
         margin = width == 0 && kinds.back() != CellKind::empty ? kinds.size() - 1 : margin;

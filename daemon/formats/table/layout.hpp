@@ -7,6 +7,7 @@
 #include "daemon/formats/table/lines.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace jetsum {
@@ -16,10 +17,12 @@ constexpr std::size_t sample_rows = 500;
 constexpr std::size_t sample_bytes = std::size_t{256} << 10;
 constexpr std::size_t nowhere = SIZE_MAX;
 
+using NameIndex = std::multimap<std::string, std::size_t>;
+
 // A row with what kind of thing each cell is.
 struct SampledRow {
     SampledRow() = default;
-    SampledRow(std::int64_t number, std::string_view whole, char delimiter);
+    SampledRow(std::int64_t number, std::string_view whole, char delimiter, bool comment = false);
 
     CellKind kind(std::size_t column) const { return column < kinds.size() ? kinds[column] : CellKind::empty; }
     std::size_t count(CellKind kind) const { return std::size_t(std::count(kinds.begin(), kinds.end(), kind)); }
@@ -50,6 +53,7 @@ struct TableLayout {
     std::int64_t header_line = 0;     // 0 if there is none
     std::int64_t first_line = 0;
     std::vector<std::string> names;
+    NameIndex columns_by_key;
     std::set<std::string, std::less<>> preamble; // passed over where it comes again, as it does when logs are joined
     std::size_t width = 0;                       // a row's cells beyond this must be empty
     std::size_t least_width = 0;                 // a row may leave out columns of text at its end

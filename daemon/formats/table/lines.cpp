@@ -3,7 +3,6 @@
 #include "daemon/common/text.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace jetsum {
 namespace {

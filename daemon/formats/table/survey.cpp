@@ -112,21 +112,20 @@ private:
     // Different words over the columns, other than the header's for those chosen. They share a name with it, or come
     // after a blank line, or stand over nothing but numbers.
     bool is_second_header(const Cells &cells) {
-        std::set<std::string> words = {""};
+        std::set<std::string> words;
         for (const std::string_view cell : cells) {
             words.insert(classify_cell(cell) == CellKind::word ? name_key(cell) : "");
         }
-        const std::vector<std::string> &names = layout_.names;
+        words.erase("");
         const auto is_same = [&](const TableLayout::Column &column) {
-            return column.index < std::min(cells.size(), names.size()) &&
-                   name_key(cells[column.index]) == name_key(names[column.index]);
+            const auto named =
+                layout_.columns_by_key.find(column.index < cells.size() ? name_key(cells[column.index]) : "");
+            return named != layout_.columns_by_key.end() && named->second == column.index;
         };
-        shares_a_name_ = std::any_of(names.begin(), names.end(), [&](const std::string &name) {
-            return !name.empty() && words.count(name_key(name)) > 0;
-        });
-        const bool is_over_numbers =
-            words.size() > std::max<std::size_t>(layout_.width, 2) && layout_.model.count(CellKind::number) > 1;
-        return words.size() > std::min<std::size_t>(layout_.width, 2) && !layout_.holds_chosen_number(cells) &&
+        const auto is_name = [&](const std::string &word) { return layout_.columns_by_key.count(word) > 0; };
+        shares_a_name_ = std::any_of(words.begin(), words.end(), is_name);
+        const bool is_over_numbers = words.size() >= layout_.width && layout_.model.count(CellKind::number) > 1;
+        return words.size() >= std::min<std::size_t>(layout_.width, 2) && !layout_.holds_chosen_number(cells) &&
                !std::all_of(layout_.chosen.begin(), layout_.chosen.end(), is_same) &&
                (shares_a_name_ || rows.line() > previous_line_ + 1 || is_over_numbers);
     }
