@@ -24,10 +24,10 @@ bench-loops: $(MODULES:%=$(PTX_DIR)/sm_62/%.ptx) | $(CUDA_12)/complete ## instru
 	@PATH=$(CUDA_12)/bin:$$PATH tests/bench/inner_loops.py $^
 
 .PHONY: bench-files
-bench-files: setup ## reading CSV beside numpy.loadtxt; needs NumPy, and 1 GB of scratch space
+bench-files: setup ## reading CSV and WAV beside NumPy, pandas and raw data; needs 1 GB of scratch space
 	@$(MAKE) $(PARALLEL) all
-	@if python3 -c 'import numpy' 2>/dev/null; then tests/bench/files.py $(BUILD)/bin/jetsum; \
-	else echo 'Skipping the CSV benchmark: its peer is NumPy (apt install python3-numpy).'; fi
+	@if python3 -c 'import pandas' 2>/dev/null; then tests/bench/files.py $(BUILD)/bin/jetsum; \
+	else echo 'Skipping the CSV benchmark: its peers are NumPy and pandas (apt install python3-pandas).'; fi
 
 .PHONY: bench-daemon
 bench-daemon: setup ## jetsumd's latency, rate, backlog and footprint; needs 1 GB in /dev/shm
