@@ -10,7 +10,7 @@ using namespace jetsum::expression;
 
 int main(int argc, char **argv) {
     std::string text = "-x + (x < k) - (x <= k) * (x > k) / (x >= k) + (x == k) + (x != 1.5)";
-    for (int operation = int(Operation::min); operation < operation_count; ++operation) {
+    for (int operation = int(Operation::sqrt); operation < defined_operations; ++operation) {
         const OperationFacts &facts = facts_of(Operation(operation));
         text.append(" + ").append(facts.name).append(facts.operands == 2 ? "(x, k)" : "(x)");
     }
@@ -19,6 +19,6 @@ int main(int argc, char **argv) {
         module += char(character);
     }
     const char *name = "k";
-    const Program program = parse(argc > 2 ? argv[2] : text.c_str(), &name, 1);
+    const Program program = parse_function(argc > 2 ? argv[2] : text.c_str(), &name, 1, nullptr).program;
     std::puts(with_integrand(module, program, argc > 1 && std::strcmp(argv[1], "f32") == 0).c_str());
 }

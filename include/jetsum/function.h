@@ -23,7 +23,9 @@ extern "C" {
 enum {
     JETSUM_MAX_EXPRESSION_LENGTH = 16384, /* in bytes */
     JETSUM_MAX_EXPRESSION_DEPTH = 200,    /* of brackets, signs and powers within each other */
-    JETSUM_MAX_PARAMETERS = 256
+    JETSUM_MAX_PARAMETERS = 256,
+    JETSUM_MAX_TABLES = 64,
+    JETSUM_MAX_TABLE_POINTS = 65536 /* of an expression's tables together */
 };
 
 typedef struct jetsum_function jetsum_function;
@@ -32,6 +34,25 @@ typedef struct jetsum_function jetsum_function;
  * A failure's message gives the column. */
 jetsum_status jetsum_function_parse(const char *text, const char *const *parameter_names, int32_t parameter_count,
                                     jetsum_function **function);
+
+/* A function through `count` points, which an expression calls by name: straight between them, and level beyond the
+ * ends. The points must be finite, and x increasing. It hides a built-in function of the same name. */
+typedef struct jetsum_table {
+    const char *name;
+    int64_t count;
+    const double *x;
+    const double *y;
+} jetsum_table;
+
+typedef struct jetsum_parse_options {
+    size_t struct_size;
+    const jetsum_table *tables; /* copied, points and all */
+    int32_t table_count;
+} jetsum_parse_options;
+
+jetsum_status jetsum_function_parse_with_options(const char *text, const char *const *parameter_names,
+                                                 int32_t parameter_count, const jetsum_parse_options *options,
+                                                 jetsum_function **function);
 
 /* Sets values[i] = f(x[i]) for i below `count`, and returns 0; anything else cancels the call. It must not
  * use the context that is calling it. */

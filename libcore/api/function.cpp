@@ -24,19 +24,19 @@ jetsum_function *new_handle(Function function) {
 
 jetsum_status jetsum_function_parse(const char *text, const char *const *parameter_names, int32_t parameter_count,
                                     jetsum_function **function) {
+    return jetsum_function_parse_with_options(text, parameter_names, parameter_count, nullptr, function);
+}
+
+jetsum_status jetsum_function_parse_with_options(const char *text, const char *const *parameter_names,
+                                                 int32_t parameter_count, const jetsum_parse_options *options,
+                                                 jetsum_function **function) {
     return guarded([&] {
         required(function, "function") = nullptr;
-        Function parsed;
-        parsed.parameter_count = checked_parameter_count(parameter_count);
+        const u32 count = checked_parameter_count(parameter_count);
         if (parameter_count > 0) {
             required(parameter_names, "parameter_names");
         }
-        parsed.program = parse(&required(text, "text"), parameter_names, parsed.parameter_count);
-        parsed.source = text;
-        for (u32 index = 0; index < parsed.parameter_count; ++index) {
-            parsed.source.append(";").append(parameter_names[index]);
-        }
-        *function = new_handle(std::move(parsed));
+        *function = new_handle(parse_function(text, parameter_names, count, options));
     });
 }
 

@@ -1,92 +1,13 @@
 #include "kernels/common/simd.hpp"
 
 #include "libcore/base/error.hpp"
-#include "libcore/expression/elementary.hpp"
 #include "libcore/expression/evaluator.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace jetsum::expression {
 namespace {
-
-// What does not vary is one vector, which is read again and again.
-template <typename T>
-struct Operand {
-    const T *values;
-    u32 step; // 1 or 0
-};
-
-template <typename T, typename Arithmetic>
-JETSUM_INLINE void for_each_vector(Operand<T> left, Operand<T> right, T *result, u32 count, Arithmetic arithmetic) {
-    using V = Simd<T>;
-    for (u32 index = 0; index < count; index += simd_lanes<T>) {
-        store(result + index, arithmetic(load<V>(left.values), load<V>(right.values)));
-        left.values += left.step * simd_lanes<T>;
-        right.values += right.step * simd_lanes<T>;
-    }
-}
-
-// The C library's float functions are quick enough as they are.
-template <typename Function>
-JETSUM_INLINE bool apply_elementary(const f32 * /*values*/, f32 * /*result*/, u32 /*count*/) {
-    return false;
-}
-
-template <typename Function>
-JETSUM_INLINE bool apply_elementary(const f64 *values, f64 *result, u32 count) {
-    using V = Simd<f64>;
-    u32 beyond_limit = 0;
-    for (u32 index = 0; index < count; ++index) {
-        beyond_limit += std::abs(values[index]) <= Function::limit ? 0 : 1;
-    }
-    for (u32 index = 0; beyond_limit == 0 && index < count; index += simd_lanes<f64>) {
-        store(result + index, Function::quick(load<V>(values + index)));
-    }
-    return beyond_limit == 0;
-}
-
-// False if the operation has no vector form for these values.
-template <typename T>
-JETSUM_INLINE bool apply_to_vectors(Operation operation, Operand<T> left, Operand<T> right, T *result, u32 count) {
-    using V = Simd<T>;
-    switch (operation) {
-    case Operation::negate:
-        for_each_vector(left, right, result, count, [](V a, V) JETSUM_INLINE_LAMBDA { return -a; });
-        return true;
-    case Operation::add:
-        for_each_vector(left, right, result, count, [](V a, V b) JETSUM_INLINE_LAMBDA { return a + b; });
-        return true;
-    case Operation::subtract:
-        for_each_vector(left, right, result, count, [](V a, V b) JETSUM_INLINE_LAMBDA { return a - b; });
-        return true;
-    case Operation::multiply:
-        for_each_vector(left, right, result, count, [](V a, V b) JETSUM_INLINE_LAMBDA { return a * b; });
-        return true;
-    case Operation::divide:
-        for_each_vector(left, right, result, count, [](V a, V b) JETSUM_INLINE_LAMBDA { return a / b; });
-        return true;
-    case Operation::abs:
-        for_each_vector(left, right, result, count, [](V a, V) JETSUM_INLINE_LAMBDA { return magnitude(a); });
-        return true;
-    case Operation::exp:
-        return apply_elementary<Exponential>(left.values, result, count);
-    case Operation::sin:
-        return apply_elementary<Sine>(left.values, result, count);
-    case Operation::cos:
-        return apply_elementary<Cosine>(left.values, result, count);
-    default:
-        return false;
-    }
-}
-
-template <typename T>
-auto definition_of(Operation operation) {
-    if constexpr (sizeof(T) == sizeof(f32)) {
-        return facts_of(operation).of_f32;
-    } else {
-        return facts_of(operation).of_f64;
-    }
-}
 
 // Vectors run past the count. What they find there must be set, and not slow to work on.
 template <typename T>
@@ -103,7 +24,7 @@ size_t Evaluator<T>::memory_length(const Function &function) {
 }
 
 template <typename T>
-T *Evaluator<T>::values_of(u32 node) const {
+T *Evaluator<T>::place_of(u32 node) const {
     const Program &program = function_.program;
     const Node &found = program.nodes[node];
     if (found.operation == Operation::variable) {
@@ -115,45 +36,53 @@ T *Evaluator<T>::values_of(u32 node) const {
 }
 
 template <typename T>
+const T *Evaluator<T>::values_of(u32 node) const {
+    const Node &found = function_.program.nodes[node];
+    const bool is_array = found.operation == Operation::parameter && found.varies;
+    return is_array && reads_in_place_ ? arrays_[found.number] : place_of(node);
+}
+
+template <typename T>
 void Evaluator<T>::bind(const f64 *parameters) {
     parameters_ = parameters;
-    const std::vector<Node> &nodes = function_.program.nodes;
-    for (u32 index = 0; index < nodes.size(); ++index) {
-        const Node &node = nodes[index];
+    const Program &program = function_.program;
+    for (u32 index = 0; index < program.nodes.size(); ++index) {
+        const Node &node = program.nodes[index];
         if (node.varies) {
             continue;
         }
-        T value = T(node.operation == Operation::parameter ? parameters[node.left] : node.constant);
         if (facts_of(node.operation).operands > 0) {
-            value = definition_of<T>(node.operation)(*values_of(node.left), *values_of(node.right));
+            apply(node.operation, node.operands, program.table_of(node), place_of(index), simd_lanes<T>);
+        } else {
+            const f64 value = node.operation == Operation::parameter ? parameters[node.number] : node.constant;
+            std::fill_n(place_of(index), simd_lanes<T>, T(value));
         }
-        std::fill_n(values_of(index), simd_lanes<T>, value);
     }
 }
 
 template <typename T>
-void Evaluator<T>::apply(Operation operation, const Node &node, T *result, u32 count) const {
-    const std::vector<Node> &nodes = function_.program.nodes;
-    const Operand<T> left = {values_of(node.left), nodes[node.left].varies};
-    const Operand<T> right = {values_of(node.right), nodes[node.right].varies};
-    if (with_best_simd([&]()
-                           JETSUM_INLINE_LAMBDA { return apply_to_vectors(operation, left, right, result, count); })) {
-        return;
+void Evaluator<T>::apply(Operation operation, const Operands &operands, const Table *table, T *result,
+                         u32 count) const {
+    BlockOperands<T> blocks = {{}, {}, table};
+    for (size_t index = 0; index < operands.size(); ++index) {
+        blocks.values[index] = values_of(operands[index]);
+        blocks.steps[index] = function_.program.nodes[operands[index]].varies;
     }
-    const auto definition = definition_of<T>(operation);
-    for (u32 index = 0; index < count; ++index) {
-        result[index] = definition(left.values[index * left.step], right.values[index * right.step]);
-    }
-    pad_vector(result, count);
+    apply_to_block(operation, blocks, result, count);
 }
 
 template <typename T>
 void Evaluator<T>::run(u32 first, u32 end, u32 count) {
+    const Program &program = function_.program;
+    reads_in_place_ = count % simd_lanes<T> == 0;
     pad_vector(points(), count);
     for (u32 index = first; index < end; ++index) {
-        const Node &node = function_.program.nodes[index];
-        if (node.varies && node.operation != Operation::variable) {
-            apply(node.operation, node, values_of(index), count);
+        const Node &node = program.nodes[index];
+        if (node.varies && facts_of(node.operation).operands > 0) {
+            apply(node.operation, node.operands, program.table_of(node), place_of(index), count);
+        } else if (node.varies && node.operation == Operation::parameter && !reads_in_place_) {
+            std::memcpy(place_of(index), arrays_[node.number], count * sizeof(T));
+            pad_vector(place_of(index), count);
         }
     }
 }
@@ -169,10 +98,9 @@ const T *Evaluator<T>::evaluate_node(u32 node, u32 count) {
 }
 
 template <typename T>
-const T *Evaluator<T>::evaluate_difference(u32 node, u32 count) {
-    const Node &parent = function_.program.nodes[node];
-    run(parent.first, node, count);
-    apply(Operation::subtract, parent, spare_block(), count);
+const T *Evaluator<T>::evaluate_difference(u32 node, u32 left, u32 right, u32 count) {
+    run(function_.program.nodes[node].first, node, count);
+    apply(Operation::subtract, {left, right, right}, nullptr, spare_block(), count);
     return spare_block();
 }
 

@@ -16,8 +16,14 @@ struct Function {
     void *user_data = nullptr;
     u32 parameter_count = 0;
     bool thread_safe = true;
-    std::string source; // the text and the parameters' names, which decide the program
+    std::string source; // the text, the parameters' names and the tables, which decide the program
 };
+
+// The same function, where each flagged parameter has a value for every element.
+inline Function with_arrays(Function function, const std::vector<bool> &is_array) {
+    function.program.lay_out(is_array);
+    return function;
+}
 
 } // namespace jetsum::expression
 

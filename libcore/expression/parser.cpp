@@ -1,8 +1,7 @@
 // Recursive descent. Characters are classed by hand, since the C library would consult the locale.
 #include "libcore/expression/parser.hpp"
 
-#include "jetsum/function.h"
-#include "libcore/base/error.hpp"
+#include "libcore/base/sized_struct.hpp"
 
 #include <algorithm>
 #include <clocale>
@@ -46,17 +45,20 @@ std::string quoted(Text word) {
 }
 
 std::optional<Operation> find_function(Text name) {
-    for (int index = int(Operation::min); index < operation_count; ++index) {
+    for (int index = int(first_function); index < defined_operations; ++index) {
         if (same_word(name, facts_of(Operation(index)).name)) {
             return Operation(index);
         }
     }
-    return std::nullopt;
+    return same_word(name, "ln") ? std::optional(Operation::log) : std::nullopt;
 }
 
-std::string function_names() {
+std::string function_names(const Tables &tables) {
     std::string names;
-    for (int index = int(Operation::min); index < operation_count; ++index) {
+    for (const auto &table : tables) {
+        names.append(" ").append(table->name);
+    }
+    for (int index = int(first_function); index < defined_operations; ++index) {
         names.append(" ").append(facts_of(Operation(index)).name);
     }
     return names;
@@ -74,7 +76,7 @@ std::vector<Text> checked_names(const char *const *given, u32 count) {
     std::vector<Text> names;
     for (u32 index = 0; index < count; ++index) {
         const Text name = &required(given[index], "a parameter's name");
-        if (name.empty() || !starts_name(name[0]) || !std::all_of(name.begin(), name.end(), continues_name)) {
+        if (!is_name(name)) {
             refuse("the name of parameter %u must be letters, digits and underscores, with no digit first", index);
         }
         if (name == "x" || name == "pi" || name == "e" || std::count(names.begin(), names.end(), name) > 0) {
@@ -87,16 +89,40 @@ std::vector<Text> checked_names(const char *const *given, u32 count) {
 
 class Parser {
 public:
-    Parser(const char *text, std::vector<Text> parameters)
-        : text_(text), next_(text), parameters_(std::move(parameters)) {}
+    // Without a list of parameters, it takes them from the text.
+    Parser(const char *text, std::optional<std::vector<Text>> parameters, const jetsum_parse_options *options)
+        : text_(&required(text, "text")), next_(text), is_formula_(!parameters),
+          parameters_(std::move(parameters).value_or(std::vector<Text>())),
+          tables_(copied_tables(read_options(options))) {}
 
-    Program parse() {
-        comparison();
+    Function parse() {
+        if (strnlen(text_, JETSUM_MAX_EXPRESSION_LENGTH + 1) > JETSUM_MAX_EXPRESSION_LENGTH) {
+            refuse("the expression is longer than %d characters", JETSUM_MAX_EXPRESSION_LENGTH);
+        }
+        alternatives();
         if (peek() != '\0') {
             expected("an operator, such as *");
         }
-        return builder_.finish();
+        Function function;
+        function.parameter_count = u32(parameters_.size());
+        function.source = text_;
+        for (const Text name : parameters_) {
+            function.source.append(";").append(name);
+        }
+        for (const auto &table : tables_) {
+            function.source.append(":")
+                .append(table->name)
+                .append(" ")
+                .append(std::to_string(table->count))
+                .append(" ");
+            function.source.append(reinterpret_cast<const char *>(table->as_f64.data()),
+                                   table->as_f64.size() * sizeof(u64));
+        }
+        function.program = builder_.finish(std::move(tables_));
+        return function;
     }
+
+    const std::vector<Text> &parameters() const { return parameters_; }
 
 private:
     [[noreturn]] void fail_at(const char *place, const std::string &cause) const {
@@ -141,6 +167,54 @@ private:
                            Operation::equal, Operation::unequal});
     }
 
+    bool accept_word(Text word) {
+        peek();
+        const Text found(
+            next_, size_t(std::find_if_not(next_, next_ + strnlen(next_, word.size() + 1), continues_name) - next_));
+        next_ += same_word(found, word) ? word.size() : 0;
+        return same_word(found, word);
+    }
+
+    u32 alternatives() {
+        u32 value = conjunction();
+        while (accept_word("or")) {
+            value = builder_.apply(Operation::either, value, conjunction());
+        }
+        return value;
+    }
+
+    u32 conjunction() {
+        u32 value = negation();
+        while (accept_word("and")) {
+            value = builder_.apply(Operation::both, value, negation());
+        }
+        return value;
+    }
+
+    // A parameter may be called "not". In a formula, that shows by there being nothing to negate.
+    bool accept_not() {
+        const char *start = next_;
+        const auto is_not = [](Text name) { return same_word(name, "not"); };
+        if (accept_word("not") && std::none_of(parameters_.begin(), parameters_.end(), is_not) &&
+            (!is_formula_ || std::strchr("*/^<>=!),", peek()) == nullptr)) {
+            return true;
+        }
+        next_ = start;
+        return false;
+    }
+
+    u32 negation() {
+        int count = 0;
+        while (accept_not()) {
+            ++count;
+        }
+        u32 value = comparison();
+        for (; count > 0; --count) {
+            value = builder_.apply(Operation::equal, value, builder_.constant(0));
+        }
+        return value;
+    }
+
     u32 comparison() {
         u32 value = sum();
         if (const auto operation = accept_comparison()) {
@@ -148,7 +222,7 @@ private:
             peek();
             const char *place = next_;
             if (accept_comparison()) {
-                fail_at(place, "comparisons do not chain: write (a < x) * (x < b)");
+                fail_at(place, "comparisons do not chain: write a < x and x < b");
             }
         }
         return value;
@@ -193,7 +267,7 @@ private:
 
     u32 operand() {
         if (accept("(")) {
-            const u32 value = comparison();
+            const u32 value = alternatives();
             close_bracket();
             return value;
         }
@@ -208,7 +282,7 @@ private:
             ++next_;
         }
         const Text name(start, size_t(next_ - start));
-        return accept("(") ? call(name) : named_value(name);
+        return accept("(") ? call(name) : is_formula_ ? discovered_value(name) : named_value(name);
     }
 
     void close_bracket() {
@@ -241,6 +315,20 @@ private:
         return builder_.constant(value);
     }
 
+    u32 discovered_value(Text name) {
+        if (name == "pi" || name == "e") {
+            return builder_.constant(name == "e" ? M_E : M_PI);
+        }
+        const u32 number = u32(std::find(parameters_.begin(), parameters_.end(), name) - parameters_.begin());
+        if (number == JETSUM_MAX_PARAMETERS) {
+            fail_at(name.data(), "a formula may have at most " + std::to_string(JETSUM_MAX_PARAMETERS) + " names");
+        }
+        if (number == parameters_.size()) {
+            parameters_.push_back(name);
+        }
+        return builder_.parameter(number);
+    }
+
     u32 named_value(Text name) {
         auto found = std::find(parameters_.begin(), parameters_.end(), name);
         if (found == parameters_.end()) {
@@ -256,7 +344,7 @@ private:
         if (found != parameters_.end()) {
             return builder_.parameter(u32(found - parameters_.begin()));
         }
-        if (find_function(name)) {
+        if (find_function(name) || find_table(name)) {
             fail_at(name.data(), "the function " + quoted(name) + " needs its argument in brackets");
         }
         std::string known = "x pi e";
@@ -266,40 +354,72 @@ private:
         fail_at(name.data(), "unknown name " + quoted(name) + "; there are " + known);
     }
 
+    // A table's own spelling comes first.
+    std::optional<u32> find_table(Text name) const {
+        std::optional<u32> found;
+        for (u32 index = 0; index < tables_.size(); ++index) {
+            if (tables_[index]->name == name ||
+                (!found && !find_function(name) && same_word(tables_[index]->name, name))) {
+                found = index;
+            }
+        }
+        return found;
+    }
+
     u32 call(Text name) {
-        const std::optional<Operation> operation = find_function(name);
+        const std::optional<u32> table = find_table(name);
+        const std::optional<Operation> operation = table ? Operation::table : find_function(name);
         if (!operation) {
-            fail_at(name.data(), "unknown function " + quoted(name) + "; there are" + function_names());
+            const std::string advice = same_word(name, "not") ? "; put brackets around \"not\" and what it negates"
+                                                              : "; there are" + function_names(tables_);
+            fail_at(name.data(), "unknown function " + quoted(name) + advice);
         }
         const int wanted = facts_of(*operation).operands;
         const bool takes_more = *operation == Operation::min || *operation == Operation::max;
-        u32 value = comparison();
-        int given = 1;
-        for (; accept(","); ++given) {
-            value = builder_.apply(*operation, value, comparison());
-        }
+        Operands operands = {};
+        int given = 0;
+        do {
+            if (takes_more && given >= 2) {
+                operands[0] = builder_.apply(*operation, operands);
+            }
+            std::fill(operands.begin() + smaller(given++, wanted - 1), operands.end(), alternatives());
+        } while (accept(","));
         close_bracket();
         if (given < wanted || (given > wanted && !takes_more)) {
-            const char *count = wanted == 1 ? "one argument" : takes_more ? "two or more arguments" : "two arguments";
-            fail_at(name.data(), quoted(name) + " takes " + count + ", not " + std::to_string(given));
+            const char *counts[] = {"one argument", takes_more ? "two or more arguments" : "two arguments",
+                                    "three arguments"};
+            fail_at(name.data(), quoted(name) + " takes " + counts[wanted - 1] + ", not " + std::to_string(given));
         }
-        return wanted == 1 ? builder_.apply(*operation, value) : value;
+        return table ? builder_.interpolate(*table, operands[0]) : builder_.apply(*operation, operands);
     }
 
     const char *text_;
     const char *next_;
+    bool is_formula_;
     std::vector<Text> parameters_;
+    Tables tables_;
     ProgramBuilder builder_;
     int depth_ = 0;
 };
 
 } // namespace
 
-Program parse(const char *text, const char *const *parameter_names, u32 parameter_count) {
-    if (strnlen(text, JETSUM_MAX_EXPRESSION_LENGTH + 1) > JETSUM_MAX_EXPRESSION_LENGTH) {
-        refuse("the expression is longer than %d characters", JETSUM_MAX_EXPRESSION_LENGTH);
+Function parse_function(const char *text, const char *const *parameter_names, u32 parameter_count,
+                        const jetsum_parse_options *options) {
+    return Parser(text, checked_names(parameter_names, parameter_count), options).parse();
+}
+
+ParsedFormula parse_formula(const char *text, const jetsum_parse_options *options) {
+    Parser parser(text, std::nullopt, options);
+    ParsedFormula formula = {parser.parse(), {}};
+    for (const Text name : parser.parameters()) {
+        formula.names.push_back({std::string(name), int(name.data() - text) + 1});
     }
-    return Parser(text, checked_names(parameter_names, parameter_count)).parse();
+    return formula;
+}
+
+bool is_name(std::string_view word) {
+    return !word.empty() && starts_name(word[0]) && std::all_of(word.begin(), word.end(), continues_name);
 }
 
 } // namespace jetsum::expression

@@ -1,65 +1,18 @@
 #include "libcore/expression/program.hpp"
 
-#include "libcore/expression/elementary.hpp"
+#include "libcore/expression/blocks.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 namespace jetsum::expression {
 namespace {
 
-template <typename Definition>
-constexpr OperationFacts row(const char *name, int operands, int instructions, Definition definition) {
-    return {name, operands, instructions, definition, definition};
-}
-
-constexpr OperationFacts table[operation_count] = {
-    row("constant", 0, 0, [](auto a, auto) { return a; }),
-    row("parameter", 0, 1, [](auto a, auto) { return a; }),
-    row("x", 0, 0, [](auto a, auto) { return a; }),
-    row("-", 1, 1, [](auto a, auto) { return -a; }),
-    row("+", 2, 1, [](auto a, auto b) { return a + b; }),
-    row("-", 2, 1, [](auto a, auto b) { return a - b; }),
-    row("*", 2, 1, [](auto a, auto b) { return a * b; }),
-    row("/", 2, 12, [](auto a, auto b) { return a / b; }),
-    row("<", 2, 2, [](auto a, auto b) { return decltype(a)(a < b); }),
-    row("<=", 2, 2, [](auto a, auto b) { return decltype(a)(a <= b); }),
-    row(">", 2, 2, [](auto a, auto b) { return decltype(a)(a > b); }),
-    row(">=", 2, 2, [](auto a, auto b) { return decltype(a)(a >= b); }),
-    row("==", 2, 2, [](auto a, auto b) { return decltype(a)(a == b); }),
-    row("!=", 2, 2, [](auto a, auto b) { return decltype(a)(a != b); }),
-    row("min", 2, 3, [](auto a, auto b) { return a < b || std::isnan(a) ? a : b; }),
-    row("max", 2, 3, [](auto a, auto b) { return a > b || std::isnan(a) ? a : b; }),
-    row("abs", 1, 1, [](auto a, auto) { return std::abs(a); }),
-    row("floor", 1, 4, [](auto a, auto) { return std::floor(a); }),
-    row("sqrt", 1, 12, [](auto a, auto) { return std::sqrt(a); }),
-    row("pow", 2, 100, [](auto a, auto b) { return std::pow(a, b); }),
-    row("sin", 1, 30,
-        [](auto a, auto) { return sizeof a == sizeof(f64) ? decltype(a)(elementary<Sine>(a)) : std::sin(a); }),
-    row("cos", 1, 30,
-        [](auto a, auto) { return sizeof a == sizeof(f64) ? decltype(a)(elementary<Cosine>(a)) : std::cos(a); }),
-    row("tan", 1, 40, [](auto a, auto) { return std::tan(a); }),
-    row("asin", 1, 30, [](auto a, auto) { return std::asin(a); }),
-    row("acos", 1, 30, [](auto a, auto) { return std::acos(a); }),
-    row("atan", 1, 35, [](auto a, auto) { return std::atan(a); }),
-    row("sinh", 1, 30, [](auto a, auto) { return std::sinh(a); }),
-    row("cosh", 1, 20, [](auto a, auto) { return std::cosh(a); }),
-    row("tanh", 1, 25, [](auto a, auto) { return std::tanh(a); }),
-    row("exp", 1, 15,
-        [](auto a, auto) { return sizeof a == sizeof(f64) ? decltype(a)(elementary<Exponential>(a)) : std::exp(a); }),
-    row("log", 1, 25, [](auto a, auto) { return std::log(a); }),
-    row("log10", 1, 25, [](auto a, auto) { return std::log10(a); }),
-    row("erf", 1, 30, [](auto a, auto) { return std::erf(a); }),
-};
-
 // Each multiplication may add a rounding error, so higher powers are left to pow().
 constexpr f64 highest_multiplied_power = 8;
 
 } // namespace
-
-const OperationFacts &facts_of(Operation operation) {
-    return table[int(operation)];
-}
 
 double Program::instructions() const {
     double total = 0;
@@ -69,35 +22,78 @@ double Program::instructions() const {
     return total;
 }
 
-u32 ProgramBuilder::append(const Node &node) {
-    nodes_.push_back(node);
+// A slot is used again once its value has been read for the last time, so that few blocks crowd the cache.
+void Program::lay_out(const std::vector<bool> &is_array) {
+    std::vector<u32> last_reader(nodes.size());
+    for (u32 index = 0; index < nodes.size(); ++index) {
+        Node &node = nodes[index];
+        node.varies = node.operation == Operation::variable || (node.operation == Operation::parameter &&
+                                                                node.number < is_array.size() && is_array[node.number]);
+        for (int operand = 0; operand < facts_of(node.operation).operands; ++operand) {
+            node.varies |= nodes[node.operands[operand]].varies;
+            last_reader[node.operands[operand]] = index;
+        }
+    }
+    const auto has_slot = [](const Node &node) { return node.varies && node.operation != Operation::variable; };
+    std::vector<u32> free_slots;
+    slots = 0;
+    for (u32 index = 0; index < nodes.size(); ++index) {
+        Node &node = nodes[index];
+        if (!has_slot(node)) {
+            continue;
+        }
+        for (const u32 operand : node.operands) {
+            if (operand != index && has_slot(nodes[operand]) && last_reader[operand] == index) {
+                free_slots.push_back(nodes[operand].slot);
+                last_reader[operand] = 0;
+            }
+        }
+        if (free_slots.empty()) {
+            free_slots.push_back(slots++);
+        }
+        node.slot = free_slots.back();
+        free_slots.pop_back();
+    }
+}
+
+u32 ProgramBuilder::append_leaf(Operation operation, u32 number, f64 value) {
+    const u32 index = u32(nodes_.size());
+    nodes_.push_back({operation, false, {index, index, index}, number, index, 0, value});
+    return index;
+}
+
+u32 ProgramBuilder::append(Operation operation, const Operands &operands) {
+    const u32 first = smaller(nodes_[operands[0]].first, nodes_[operands[1]].first);
+    nodes_.push_back({operation, false, operands, 0, first, 0, 0});
     return u32(nodes_.size() - 1);
 }
 
-u32 ProgramBuilder::append(Operation operation, u32 left, u32 right) {
-    const bool varies = nodes_[left].varies || nodes_[right].varies;
-    return append({operation, varies, left, right, smaller(nodes_[left].first, nodes_[right].first), 0, 0});
-}
-
 u32 ProgramBuilder::constant(f64 value) {
-    return append({Operation::constant, false, 0, 0, u32(nodes_.size()), 0, value});
+    return append_leaf(Operation::constant, 0, value);
 }
 
 u32 ProgramBuilder::parameter(u32 number) {
-    return append({Operation::parameter, false, number, 0, u32(nodes_.size()), 0, 0});
+    return append_leaf(Operation::parameter, number, 0);
 }
 
 u32 ProgramBuilder::variable() {
-    return append({Operation::variable, true, 0, 0, u32(nodes_.size()), 0, 0});
+    return append_leaf(Operation::variable, 0, 0);
 }
 
-u32 ProgramBuilder::apply(Operation operation, u32 left, u32 right) {
-    if (is_constant(left) && is_constant(right)) {
-        const f64 value = facts_of(operation).of_f64(nodes_[left].constant, nodes_[right].constant);
-        nodes_.resize(left);
+u32 ProgramBuilder::interpolate(u32 table, u32 operand) {
+    const u32 index = append(Operation::table, operand, operand);
+    nodes_[index].number = table;
+    return index;
+}
+
+u32 ProgramBuilder::apply(Operation operation, const Operands &operands) {
+    if (std::all_of(operands.begin(), operands.end(), [&](u32 operand) { return is_constant(operand); })) {
+        const f64 value = apply_to_numbers(operation, nodes_[operands[0]].constant, nodes_[operands[1]].constant,
+                                           nodes_[operands[2]].constant, nullptr);
+        nodes_.resize(operands[0]);
         return constant(value);
     }
-    return operation == Operation::pow ? power(left, right) : append(operation, left, right);
+    return operation == Operation::pow ? power(operands[0], operands[1]) : append(operation, operands);
 }
 
 u32 ProgramBuilder::power(u32 base, u32 exponent) {
@@ -124,35 +120,9 @@ u32 ProgramBuilder::whole_power(u32 base, u32 exponent) {
     return exponent % 2 == 0 ? square : append(Operation::multiply, square, base);
 }
 
-// A slot is used again once its value has been read for the last time, so that few blocks crowd the cache.
-Program ProgramBuilder::finish() {
-    Program program = {std::move(nodes_), 0};
-    std::vector<Node> &nodes = program.nodes;
-    const auto has_slot = [](const Node &node) { return node.varies && node.operation != Operation::variable; };
-    std::vector<u32> last_reader(nodes.size());
-    for (u32 index = 0; index < nodes.size(); ++index) {
-        if (has_slot(nodes[index])) {
-            last_reader[nodes[index].left] = last_reader[nodes[index].right] = index;
-        }
-    }
-    std::vector<u32> free_slots;
-    for (u32 index = 0; index < nodes.size(); ++index) {
-        Node &node = nodes[index];
-        if (!has_slot(node)) {
-            continue;
-        }
-        for (const u32 operand : {node.left, node.right}) {
-            if (has_slot(nodes[operand]) && last_reader[operand] == index) {
-                free_slots.push_back(nodes[operand].slot);
-                last_reader[operand] = 0;
-            }
-        }
-        if (free_slots.empty()) {
-            free_slots.push_back(program.slots++);
-        }
-        node.slot = free_slots.back();
-        free_slots.pop_back();
-    }
+Program ProgramBuilder::finish(Tables tables) {
+    Program program = {std::move(nodes_), std::move(tables), 0};
+    program.lay_out({});
     return program;
 }
 
@@ -164,19 +134,27 @@ f64 rounding_error(const Program &program, u32 node, const f64 *parameters, f64 
         const OperationFacts &facts = facts_of(step.operation);
         errors[index] = 0;
         if (facts.operands == 0) {
-            const f64 fixed = step.operation == Operation::parameter ? parameters[step.left] : step.constant;
+            const f64 fixed = step.operation == Operation::parameter ? parameters[step.number] : step.constant;
             values[index] = step.varies ? x : fixed;
             continue;
         }
-        const f64 left = values[step.left];
-        const f64 right = values[step.right];
-        const f64 value = values[index] = facts.of_f64(left, right);
+        f64 given[] = {values[step.operands[0]], values[step.operands[1]], values[step.operands[2]]};
+        const auto apply = [&] {
+            return apply_to_numbers(step.operation, given[0], given[1], given[2], program.table_of(step));
+        };
+        const f64 value = values[index] = apply();
         if (!step.varies || std::isinf(value)) {
             continue; // the same error at every x is no noise, and an infinity is for its reader to judge
         }
         errors[index] = std::numeric_limits<f64>::epsilon() * std::abs(value);
-        errors[index] += std::abs(facts.of_f64(left + errors[step.left], right) - value);
-        errors[index] += std::abs(facts.of_f64(left, right + errors[step.right]) - value);
+        // A condition is taken as it is: which side of a step x lies on is not noise.
+        const bool is_logic = step.operation == Operation::both || step.operation == Operation::either;
+        for (int operand = step.operation == Operation::choose ? 1 : 0; !is_logic && operand < facts.operands;
+             ++operand) {
+            given[operand] += errors[step.operands[operand]];
+            errors[index] += std::abs(apply() - value);
+            given[operand] = values[step.operands[operand]];
+        }
     }
     return errors[node];
 }

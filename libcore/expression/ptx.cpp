@@ -1,194 +1,157 @@
-// Node N lives in the register %vN. Every instruction names its rounding, which keeps the driver from fusing any.
 #include "libcore/expression/ptx.hpp"
 
 #include "libcore/base/error.hpp"
-#include "libcore/expression/ptx_text.hpp"
+#include "libcore/expression/definitions.hpp"
 
-#include <algorithm>
-#include <cstdio>
+#include <set>
 
 namespace jetsum::expression {
 namespace {
 
-// Beyond this, the math functions stay out of line, so that the driver's compiler stays quick.
-constexpr i64 most_inlined_calls = 16;
+using math::Trace;
+using math::Traced;
 
-std::string math_name(Operation operation) {
-    return std::string("jetsum_math_") + facts_of(operation).name;
+constexpr int least_shared_instructions = 15; // a call costs nearly as much
+constexpr int most_inlined_instructions = 1500;
+
+template <typename T>
+using TracedOperands = std::array<Traced<T>, 3>;
+
+template <typename T>
+std::string float_type() {
+    return sizeof(T) == sizeof(f32) ? ".f32" : ".f64";
 }
 
-class IntegrandWriter {
-public:
-    IntegrandWriter(bool is_f32, bool has_32_bit_addresses)
-        : is_f32_(is_f32), bits_(is_f32 ? "32" : "64"), address_bits_(has_32_bit_addresses ? "32" : "64") {}
-
-    std::string write(const std::string &name, const Program &program) {
-        const std::string type = ".f" + bits_;
-        text_ =
-            ".func (.param .b" + bits_ + " value) " + name + "(.param .b" + bits_ + " x, .param .b64 parameters)\n{\n";
-        line(".reg " + type + " %v<" + std::to_string(program.nodes.size()) + ">");
-        line(".reg .pred %holds");
-        line(".reg .u64 %passed");
-        line(".reg .u" + address_bits_ + " %row");
-        line("ld.param.u64 %passed, [parameters]");
-        line("cvt.u" + address_bits_ + ".u64 %row, %passed");
-        line("cvta.to.global.u" + address_bits_ + " %row, %row");
-        for (u32 index = 0; index < program.nodes.size(); ++index) {
-            write_node(program.nodes[index], value(index));
-        }
-        line("st.param" + type + " [value], " + value(program.result()));
-        line("ret");
-        return text_ + "}";
-    }
-
-private:
-    static std::string value(u32 node) { return "%v" + std::to_string(node); }
-
-    void line(const std::string &statement) { text_.append("\t").append(statement).append(";\n"); }
-
-    void instruction(const char *opcode, std::initializer_list<std::string> operands) {
-        std::string statement = opcode + (".f" + bits_);
-        const char *separator = " ";
-        for (const std::string &operand : operands) {
-            statement.append(separator).append(operand);
-            separator = ", ";
-        }
-        line(statement);
-    }
-
-    std::string literal(f64 number) const {
-        char digits[24];
-        if (is_f32_) {
-            std::snprintf(digits, sizeof digits, "0f%08X", bit_cast<u32>(f32(number)));
-        } else {
-            std::snprintf(digits, sizeof digits, "0d%016llX", bit_cast<u64>(number));
-        }
-        return digits;
-    }
-
-    void write_node(const Node &node, const std::string &result) {
-        const std::string left = value(node.left);
-        const std::string right = value(node.right);
-        const auto compare = [&](const char *opcode) {
-            instruction(opcode, {"%holds", left, right});
-            instruction("selp", {result, literal(1), literal(0), "%holds"});
-        };
-        // PTX's own min and max would hide a NaN.
-        const auto choose = [&](const char *opcode) {
-            instruction(opcode, {"%holds", left, right});
-            instruction("setp.nan.or", {"%holds", left, left, "%holds"});
-            instruction("selp", {result, left, right, "%holds"});
-        };
-        switch (node.operation) {
-        case Operation::constant:
-            return instruction("mov", {result, literal(node.constant)});
-        case Operation::parameter:
-            return instruction("ld.global.nc",
-                               {result, "[%row+" + std::to_string(node.left * (is_f32_ ? 4 : 8)) + "]"});
-        case Operation::variable:
-            return instruction("ld.param", {result, "[x]"});
-        case Operation::negate:
-            return instruction("neg", {result, left});
-        case Operation::add:
-            return instruction("add.rn", {result, left, right});
-        case Operation::subtract:
-            return instruction("sub.rn", {result, left, right});
-        case Operation::multiply:
-            return instruction("mul.rn", {result, left, right});
-        case Operation::divide:
-            return instruction("div.rn", {result, left, right});
-        case Operation::less:
-            return compare("setp.lt");
-        case Operation::less_or_equal:
-            return compare("setp.le");
-        case Operation::greater:
-            return compare("setp.gt");
-        case Operation::greater_or_equal:
-            return compare("setp.ge");
-        case Operation::equal:
-            return compare("setp.eq");
-        case Operation::unequal:
-            return compare("setp.neu");
-        case Operation::min:
-            return choose("setp.lt");
-        case Operation::max:
-            return choose("setp.gt");
-        case Operation::abs:
-            return instruction("abs", {result, left});
-        case Operation::floor:
-            return instruction(is_f32_ ? "cvt.rmi.f32" : "cvt.rmi.f64", {result, left});
-        case Operation::sqrt:
-            return instruction("sqrt.rn", {result, left});
-        default:
-            return write_call(node, result);
-        }
-    }
-
-    void write_call(const Node &node, const std::string &result) {
-        const bool takes_two = facts_of(node.operation).operands == 2;
-        const auto pass = [&](const std::string &name, u32 operand) {
-            line(".param .b" + bits_ + " " + name);
-            instruction("st.param", {"[" + name + "]", value(operand)});
-        };
-        text_ += "\t{\n";
-        pass("first", node.left);
-        if (takes_two) {
-            pass("second", node.right);
-        }
-        line(".param .b" + bits_ + " returned");
-        line("call.uni (returned), " + math_name(node.operation) + (takes_two ? ", (first, second)" : ", (first)"));
-        instruction("ld.param", {result, "[returned]"});
-        text_ += "\t}\n";
-    }
-
-    bool is_f32_;
-    std::string bits_;
-    std::string address_bits_;
-    std::string text_;
-};
-
-bool is_called(const std::string &name, const Program &program) {
-    return std::any_of(program.nodes.begin(), program.nodes.end(), [&](const Node &node) {
-        return node.operation >= Operation::pow && math_name(node.operation) == name;
-    });
+template <typename T>
+std::string spelled(Traced<T> value) {
+    return Trace::spelled(value.operand, 'f', Traced<T>::bits);
 }
 
-// The driver's compiler drops a function that nothing calls, unless it is visible.
-std::string made_private(std::string function) {
-    const std::string directive = ".visible ";
-    return function.compare(0, directive.size(), directive) == 0 ? function.substr(directive.size()) : function;
+// The new register that an instruction fills.
+template <typename T>
+Traced<T> result_of(const std::string &opcode, const std::string &source) {
+    const Traced<T> value(Trace::current().new_register(Traced<T>::bits));
+    Trace::current().line(opcode + " " + spelled(value) + ", " + source);
+    return value;
+}
+
+template <typename T>
+Traced<T> fetched(const std::string &place) {
+    return result_of<T>((place[0] == '[' ? "ld.global.nc" : "mov") + float_type<T>(), place);
+}
+
+template <typename T, Operation operation>
+Traced<T> trace_definition(const TracedOperands<T> &operands) {
+    if constexpr (operation >= Operation::pow) {
+        refuse("%s has no GPU code in formulas yet", facts_of(operation).name);
+    } else if constexpr (sizeof(T) == sizeof(f32) && is_only_f64(operation)) {
+        const Traced<f64> wide = result_of<f64>("cvt.f64.f32", spelled(operands[0].variable()));
+        return result_of<f32>("cvt.rn.f32.f64", spelled(trace_definition<f64, operation>({wide, wide, wide})));
+    } else {
+        return Definition<operation>::of(operands[0], operands[1], operands[2]);
+    }
+}
+
+template <typename T, size_t... operations>
+Traced<T> trace_one_of(Operation operation, const TracedOperands<T> &operands, std::index_sequence<operations...>) {
+    static constexpr Traced<T> (*definitions[])(const TracedOperands<T> &) = {
+        trace_definition<T, Operation(operations)>...};
+    return definitions[size_t(operation)](operands);
+}
+
+template <typename T>
+Traced<T> trace_operation(const Program &program, Operation operation, u32 table, const TracedOperands<T> &operands) {
+    if (operation == Operation::table) {
+        return math::interpolate(program.tables[table]->words<T>(), program.tables[table]->count, operands[0]);
+    }
+    return trace_one_of(operation, operands, std::make_index_sequence<defined_operations>());
+}
+
+std::string shared_name(Operation operation, u32 table) {
+    return std::string("jetsum_math_") + facts_of(operation).name + "_" + std::to_string(table);
+}
+
+// Every shared function takes two arguments.
+template <typename T>
+Traced<T> trace_call(const Node &node, const TracedOperands<T> &operands) {
+    const std::string variable = ".param .b" + std::to_string(Traced<T>::bits);
+    const std::string store = "st.param" + float_type<T>();
+    const Traced<T> first = operands[0].variable();
+    const Traced<T> second = operands[1].variable();
+    Trace &trace = Trace::current();
+    trace.open_scope();
+    trace.line(variable + " jetsum_first");
+    trace.line(store + " [jetsum_first], " + spelled(first));
+    trace.line(variable + " jetsum_second");
+    trace.line(store + " [jetsum_second], " + spelled(second));
+    trace.line(variable + " jetsum_value");
+    trace.line("call (jetsum_value), " + shared_name(node.operation, node.number) + ", (jetsum_first, jetsum_second)");
+    const Traced<T> value = result_of<T>("ld.param" + float_type<T>(), "[jetsum_value]");
+    trace.close_scope();
+    return value;
 }
 
 } // namespace
 
-std::string with_integrand(std::string module, const Program &program, bool is_f32) {
-    IntegrandWriter writer(is_f32, module.find(".address_size 32") != std::string::npos);
-    std::string integrand;
-    std::vector<std::string> math_functions;
-    for (PtxFunction function = next_function(module, 0); function.exists();) {
-        std::string text = made_private(module.substr(function.begin, function.end - function.begin));
-        const bool is_math = function.name.find("jetsum_math_") == 0;
-        if (function.name.find("jetsum_integrand") != std::string::npos && function.is_definition) {
-            text = integrand = writer.write(function.name, program);
-        } else if (is_math && !is_called(function.name, program)) {
-            text.clear();
-        } else if (is_math && function.is_definition) {
-            math_functions.push_back(text);
-        }
-        module.replace(function.begin, function.end - function.begin, text);
-        function = next_function(module, function.begin + text.size());
+PtxWriter::PtxWriter(const Program &program, bool is_f32, int address_bits, int copies)
+    : program_(program), is_f32_(is_f32), address_bits_(address_bits) {
+    i64 inlined = 0;
+    for (const Node &node : program.nodes) {
+        const int instructions = facts_of(node.operation).instructions;
+        inlined += instructions >= least_shared_instructions ? instructions : 0;
     }
-    if (integrand.empty()) {
-        fail(JETSUM_ERROR_INTERNAL, "the device code has no place for an integrand");
-    }
-    const auto is_call = [](const Node &node) { return node.operation >= Operation::pow; };
-    if (std::count_if(program.nodes.begin(), program.nodes.end(), is_call) <= most_inlined_calls) {
-        for (const std::string &definition : math_functions) {
-            inline_calls(integrand, definition);
+    shares_functions_ = inlined * copies > most_inlined_instructions;
+    std::set<std::pair<Operation, u32>> written;
+    for (const Node &node : program.nodes) {
+        if (is_shared(node) && written.emplace(node.operation, node.number).second) {
+            is_f32 ? write_function<f32>(node.operation, node.number)
+                   : write_function<f64>(node.operation, node.number);
         }
     }
-    inline_calls(module, integrand);
-    return module;
+    block("x", std::vector<std::string>(JETSUM_MAX_PARAMETERS, "p"), "y"); // to learn which tables it needs
+}
+
+bool PtxWriter::is_shared(const Node &node) const {
+    return shares_functions_ && facts_of(node.operation).instructions >= least_shared_instructions;
+}
+
+template <typename T>
+void PtxWriter::write_function(Operation operation, u32 table) {
+    Trace trace(tables_, address_bits_);
+    const Traced<T> first = result_of<T>("ld.param" + float_type<T>(), "[first]");
+    const Traced<T> second = result_of<T>("ld.param" + float_type<T>(), "[second]");
+    const Traced<T> value = trace_operation<T>(program_, operation, table, {first, second, second});
+    trace.line("st.param" + float_type<T>() + " [value], " + spelled(value));
+    trace.line("ret");
+    const std::string variable = ".param .b" + std::to_string(Traced<T>::bits);
+    functions_ += ".func (" + variable + " value) " + shared_name(operation, table) + "(" + variable + " first, " +
+                  variable + " second)\n" + trace.block();
+}
+
+template <typename T>
+std::string PtxWriter::write_block(const std::string &x, const std::vector<std::string> &parameters,
+                                   const std::string &result) {
+    Trace trace(tables_, address_bits_);
+    std::vector<Traced<T>> values;
+    for (const Node &node : program_.nodes) {
+        if (node.operation == Operation::constant) {
+            values.emplace_back(node.constant);
+        } else if (facts_of(node.operation).operands == 0) {
+            values.push_back(fetched<T>(node.operation == Operation::variable ? x : parameters.at(node.number)));
+        } else {
+            const TracedOperands<T> operands = {values[node.operands[0]], values[node.operands[1]],
+                                                values[node.operands[2]]};
+            values.push_back(is_shared(node) ? trace_call(node, operands)
+                                             : trace_operation(program_, node.operation, node.number, operands));
+        }
+    }
+    trace.line("mov" + float_type<T>() + " " + result + ", " + spelled(values.back()));
+    return trace.block();
+}
+
+std::string PtxWriter::block(const std::string &x, const std::vector<std::string> &parameters,
+                             const std::string &result) {
+    return is_f32_ ? write_block<f32>(x, parameters, result) : write_block<f64>(x, parameters, result);
 }
 
 } // namespace jetsum::expression

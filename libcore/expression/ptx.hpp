@@ -1,11 +1,42 @@
 // Compiles an expression for the GPU, as PTX that every board's driver takes.
 #pragma once
 
+#include "libcore/expression/math/traced.hpp"
 #include "libcore/expression/program.hpp"
 
 #include <string>
 
 namespace jetsum::expression {
+
+// All the names that it makes start with %e_ or jetsum_. A module can hold one program.
+class PtxWriter {
+public:
+    // `copies` is how many blocks the module will have. If they would come to much code, they share their math
+    // functions, so that the driver's compiler stays quick.
+    PtxWriter(const Program &program, bool is_f32, int address_bits, int copies);
+
+    // Tables and shared functions, for once in the module, before any block.
+    std::string declarations() const { return tables_.declarations() + functions_; }
+
+    // Statements in braces that leave the value in the register `result`. Each operand is a register, or a global
+    // address in brackets.
+    std::string block(const std::string &x, const std::vector<std::string> &parameters, const std::string &result);
+
+private:
+    template <typename T>
+    void write_function(Operation operation, u32 table);
+    template <typename T>
+    std::string write_block(const std::string &x, const std::vector<std::string> &parameters,
+                            const std::string &result);
+    bool is_shared(const Node &node) const;
+
+    const Program &program_;
+    bool is_f32_;
+    int address_bits_;
+    bool shares_functions_ = false;
+    math::TracedTables tables_;
+    std::string functions_;
+};
 
 // `module` is PTX that holds the functions of kernels/integrate/integrand.cuh. Makes the program its integrand.
 std::string with_integrand(std::string module, const Program &program, bool is_f32);

@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, std::size_t size) {
     const f64 parameters[] = {3, -0.25};
     Function function;
     try {
-        function.program = parse(std::string(data, size).c_str(), names, 2);
+        function = parse_function(std::string(data, size).c_str(), names, 2, nullptr);
     } catch (const Error &) {
         return 0;
     }

@@ -71,14 +71,14 @@ void FeatureFinder::choose_watches(CpuCall &call) {
         if (!node.varies || operation == Operation::variable) {
             continue;
         }
-        matters[node.left] |= matters[index] || sharpens(operation);
-        matters[node.right] |= matters[index] || sharpens(operation) || operation == Operation::divide;
+        matters[node.operands[0]] |= matters[index] || sharpens(operation);
+        matters[node.operands[1]] |= matters[index] || sharpens(operation) || operation == Operation::divide;
         if (is_comparison(operation) || operation == Operation::min || operation == Operation::max) {
             watches_.push_back({index, Event::crossing});
         } else if (operation == Operation::floor) {
             watches_.push_back({index, Event::step});
         } else if (operation == Operation::exp) {
-            watches_.push_back({node.left, Event::summit});
+            watches_.push_back({node.operands[0], Event::summit});
         } else if (matters[index] && makes_zeros(operation)) {
             watches_.push_back({index, Event::sign_change});
         }
@@ -139,16 +139,18 @@ void FeatureFinder::lay_grid(f64 low, f64 high) {
 }
 
 const f64 *FeatureFinder::evaluate(const Watch &watch, u32 count) {
-    return watch.event == Event::crossing ? integrand_.evaluator().evaluate_difference(watch.node, count)
-                                          : integrand_.evaluator().evaluate_node(watch.node, count);
+    const expression::Operands &operands = integrand_.program().nodes[watch.node].operands;
+    return watch.event == Event::crossing
+               ? integrand_.evaluator().evaluate_difference(watch.node, operands[0], operands[1], count)
+               : integrand_.evaluator().evaluate_node(watch.node, count);
 }
 
 // False if rounding could have given the value its sign.
 bool FeatureFinder::is_significant(const Watch &watch, const Sample &sample) const {
     const Node &node = integrand_.program().nodes[watch.node];
     const f64 noise = watch.event != Event::crossing ? integrand_.rounding_error(watch.node, sample.x)
-                                                     : integrand_.rounding_error(node.left, sample.x) +
-                                                           integrand_.rounding_error(node.right, sample.x);
+                                                     : integrand_.rounding_error(node.operands[0], sample.x) +
+                                                           integrand_.rounding_error(node.operands[1], sample.x);
     return std::abs(sample.value) > noise;
 }
 

@@ -1,0 +1,160 @@
+// Registers have no type but their width, so a float and its bits are the same register.
+#include "libcore/expression/math/traced.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace jetsum::math {
+namespace {
+
+thread_local Trace *current_trace = nullptr;
+
+// For each kind of operand.
+constexpr const char *register_names[] = {"", "%e_w", "%e_d", "%e_p"};
+constexpr const char *register_types[] = {"", ".b32", ".b64", ".pred"};
+
+std::string typed(const char *opcode, char type, int bits) {
+    return opcode + std::string(".") + type + std::to_string(bits) + " ";
+}
+
+std::string label_name(u32 label) {
+    return "jetsum_label_" + std::to_string(label);
+}
+
+std::string name_of(Operand in_register) {
+    return register_names[int(in_register.kind)] + std::to_string(in_register.number);
+}
+
+} // namespace
+
+std::string TracedTables::name_of(const void *words, u32 length, int bits) {
+    const auto found = std::find(known_.begin(), known_.end(), words);
+    std::string name = "jetsum_table_" + std::to_string(found - known_.begin());
+    if (found == known_.end()) {
+        known_.push_back(words);
+        declarations_ += ".global .align 8 " + typed("", 'u', bits) + name + "[" + std::to_string(length) + "] = {";
+        for (u32 index = 0; index < length; ++index) {
+            const u64 word =
+                bits == 32 ? static_cast<const u32 *>(words)[index] : static_cast<const u64 *>(words)[index];
+            declarations_ += Trace::spelled({Operand::Kind::constant, word}, 'u', bits);
+            declarations_ += index + 1 == length ? "};\n" : index % 8 == 7 ? ",\n" : ", ";
+        }
+    }
+    return name;
+}
+
+Trace::Trace(TracedTables &tables, int address_bits) : tables_(tables), address_bits_(address_bits) {
+    current_trace = this;
+}
+
+Trace::~Trace() {
+    current_trace = nullptr;
+}
+
+Trace &Trace::current() {
+    return *current_trace;
+}
+
+Operand Trace::new_register(int bits) {
+    using Kind = Operand::Kind;
+    const Kind kind = bits == 1 ? Kind::predicate : bits == 32 ? Kind::word32 : Kind::word64;
+    return {kind, registers_[int(kind)]++};
+}
+
+std::string Trace::spelled(Operand operand, char type, int bits) {
+    if (operand.kind != Operand::Kind::constant) {
+        return name_of(operand);
+    }
+    char digits[24];
+    const char *prefix = type != 'f' ? "0x" : bits == 32 ? "0f" : "0d";
+    std::snprintf(digits, sizeof digits, "%s%0*llX", prefix, bits / 4, operand.number);
+    return digits;
+}
+
+void Trace::line(const std::string &statement) {
+    text_.append("\t").append(statement).append(";\n");
+}
+
+Operand Trace::compute(const char *opcode, char type, int bits, std::initializer_list<Operand> sources) {
+    const Operand result = current().new_register(bits);
+    std::string statement = typed(opcode, type, bits) + name_of(result);
+    for (const Operand source : sources) {
+        statement.append(", ").append(spelled(source, type, bits));
+    }
+    current().line(statement);
+    return result;
+}
+
+Operand Trace::test(const char *opcode, char type, int bits, Operand a, Operand b) {
+    const Operand result = current().new_register(1);
+    current().line(typed(opcode, type, bits) + name_of(result) + ", " + spelled(a, type, bits) + ", " +
+                   spelled(b, type, bits));
+    return result;
+}
+
+Operand Trace::combine(const char *opcode, std::initializer_list<Operand> predicates) {
+    const Operand result = current().new_register(1);
+    std::string statement = opcode + (".pred " + name_of(result));
+    for (const Operand predicate : predicates) {
+        statement.append(", ").append(name_of(predicate));
+    }
+    current().line(statement);
+    return result;
+}
+
+// A distance has 32 bits, whatever is shifted.
+Operand Trace::shift(const char *opcode, char type, int bits, Operand value, Operand distance) {
+    if (distance.kind == Operand::Kind::word64) {
+        const Operand narrow = current().new_register(32);
+        current().line("cvt.u32.u64 " + name_of(narrow) + ", " + name_of(distance));
+        distance = narrow;
+    }
+    return compute(opcode, type, bits, {value, distance});
+}
+
+Operand Trace::look_up(const void *words, u32 length, int bits, Operand index) {
+    Trace &trace = current();
+    const int width = trace.address_bits_;
+    Operand offset = shift("shl", 'b', bits, index, {Operand::Kind::constant, bits == 32 ? 2U : 3U});
+    if (bits != width) {
+        const Operand converted = trace.new_register(width);
+        trace.line((width == 32 ? "cvt.u32.u64 " : "cvt.u64.u32 ") + name_of(converted) + ", " + name_of(offset));
+        offset = converted;
+    }
+    const Operand start = trace.new_register(width);
+    trace.line(typed("mov", 'u', width) + name_of(start) + ", " + trace.tables_.name_of(words, length, bits));
+    const Operand address = compute("add", 's', width, {start, offset});
+    const Operand result = trace.new_register(bits);
+    trace.line(typed("ld.global.nc", 'u', bits) + name_of(result) + ", [" + name_of(address) + "]");
+    return result;
+}
+
+void Trace::set(int bits, Operand variable, Operand predicate, Operand value) {
+    current().line("@" + name_of(predicate) + " " + typed("mov", 'b', bits) + name_of(variable) + ", " +
+                   spelled(value, 'b', bits));
+}
+
+u32 Trace::new_label() {
+    return current().labels_++;
+}
+
+void Trace::place(u32 label) {
+    current().text_ += label_name(label) + ":\n";
+}
+
+void Trace::jump(u32 label, Operand predicate, bool if_it_holds) {
+    current().line((if_it_holds ? "@" : "@!") + name_of(predicate) + " bra " + label_name(label));
+}
+
+std::string Trace::block() const {
+    std::string text = "{\n";
+    for (size_t kind = 0; kind < std::size(registers_); ++kind) {
+        if (registers_[kind] > 0) {
+            text.append("\t.reg ").append(register_types[kind]).append(" ").append(register_names[kind]);
+            text.append("<").append(std::to_string(registers_[kind])).append(">;\n");
+        }
+    }
+    return text + text_ + "}\n";
+}
+
+} // namespace jetsum::math
