@@ -9,8 +9,14 @@ public:
     AxpyTask(const Keys &keys, Inputs &inputs)
         : a_(keys["a"].number()), x_(inputs.add(keys["x"]).as_floats()), y_(inputs.add(keys["y"]).as_floats_like(x_)) {}
 
-    void run(Workspace &work, Outputs &outputs) override {
+    void estimate(Estimate &estimate) const override {
         y_.require_count_of(x_);
+        const jetsum_array x = Estimate::flat_view(x_);
+        const jetsum_array y = Estimate::flat_view(y_);
+        jetsum_axpy(estimate.sizer(), a_, &x, &y, &x);
+    }
+
+    void run(Workspace &work, Outputs &outputs) override {
         const jetsum_array x = x_.array().flat_view();
         const jetsum_array y = y_.array().flat_view();
         work.check(jetsum_axpy(work.context(), a_, &x, &y, &x));

@@ -26,28 +26,26 @@ public:
         }
     }
 
-    std::uint64_t working_bytes() const override {
+    void estimate(Estimate &estimate) const override {
         check_shapes();
-        return (grid_ != nullptr ? 0 : byte_count(x().dtype(), cells_)) +
-               scatter_bytes(x().dtype(), element_count(cells_), byte_count(x().dtype(), {count(), 5}),
-                             scratch_limit(scratch_, x()));
+        estimate.add(grid_ != nullptr ? 0 : byte_count(x().dtype(), cells_));
+        estimate.chunks(arrays(), {columns()});
+        if (weights_ != nullptr) {
+            estimate.chunks({weights_});
+        }
+        jetsum_scatter *created = nullptr;
+        begin(estimate.sizer(), estimate.plan(), &created);
+        jetsum_scatter_destroy(created);
     }
 
     void run(Workspace &work, Outputs &outputs) override {
-        options_.scratch_bytes = scratch_limit(scratch_, x());
         jetsum_scatter *created = nullptr;
-        work.check(jetsum_deposit_begin(work.context(), x().dtype(), count(), static_cast<std::int32_t>(cells_.size()),
-                                        cells_.data(), &options_, &created),
-                   ErrorCode::invalid_job);
+        work.check(begin(work.context(), work.plan(), &created), ErrorCode::invalid_job);
         const Scatter scatter(created, jetsum_scatter_destroy);
         JobArray grid = grid_ != nullptr ? std::move(grid_->array()) : zeros(work);
 
-        std::vector<const Input *> arrays = positions_;
-        if (weights_ != nullptr) {
-            arrays.push_back(weights_);
-        }
-        feed_scatter(work, created, weights_, arrays,
-                     [&](const Workspace::Chunks &chunks) { return add(created, chunks); });
+        const auto add_chunks = [&](const Workspace::Chunks &chunks) { return add(created, chunks); };
+        feed_scatter(work, created, weights_, arrays(), add_chunks, 0, {columns()});
 
         const jetsum_array view = grid.view();
         std::int64_t outside = 0;
@@ -138,6 +136,21 @@ private:
         if (grid_ != nullptr && grid_->shape() != cells_) {
             grid_->fail("has the shape " + shape_text(grid_->shape()) + ", but cells is " + shape_text(cells_));
         }
+    }
+
+    std::vector<const Input *> arrays() const {
+        std::vector<const Input *> all = positions_;
+        if (weights_ != nullptr) {
+            all.push_back(weights_);
+        }
+        return all;
+    }
+
+    jetsum_status begin(jetsum_context *context, const MemoryPlan &plan, jetsum_scatter **scatter) const {
+        jetsum_deposit_options options = options_;
+        options.scratch_bytes = scratch_limit(scratch_, x(), plan);
+        return jetsum_deposit_begin(context, x().dtype(), count(), static_cast<std::int32_t>(cells_.size()),
+                                    cells_.data(), &options, scatter);
     }
 
     JobArray zeros(Workspace &work) const {

@@ -31,8 +31,7 @@ public:
         }
     }
 
-    // The second copy; and on a GPU, the history passes through a third.
-    std::uint64_t working_bytes() const override {
+    void estimate(Estimate &estimate) const override {
         u_.require_rank(1, 3);
         if (u_.count() == 0) {
             u_.fail("is empty");
@@ -47,7 +46,10 @@ public:
                     ", so it is all boundary, with no interior to change; drop the thin axis with slice, such as "
                     "slice: 0 for a single row");
         }
-        return u_.bytes() * (options_.every > 0 ? 2 : 1);
+        jetsum_heat_options options = options_;
+        options.history = options.every > 0 ? on_history : nullptr;
+        const jetsum_array u = Estimate::view(u_);
+        jetsum_heat(estimate.sizer(), &u, steps_, &options, nullptr);
     }
 
     bool can_resume() const override { return true; }

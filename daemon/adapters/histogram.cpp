@@ -48,16 +48,33 @@ public:
         }
     }
 
-    // The counts, the edges and the library's tables, on both sides.
-    std::uint64_t working_bytes() const override {
-        const std::uint64_t sums = weights_ != nullptr ? scatter_bytes(weights_->dtype(), bin_count(), 0) : 0;
-        return 72 * static_cast<std::uint64_t>(bin_count()) + sums;
+    void estimate(Estimate &estimate) const override {
+        jetsum_histogram_options options{};
+        options.struct_size = sizeof options;
+        options.bins = bin_count();
+        options.has_range = 1;
+        options.high = 1;
+        const jetsum_array counts = estimate.allocate(JETSUM_I64, {options.bins});
+        estimate.add(2 * byte_count(JETSUM_F64, {options.bins + 1})); // the edges, for the result and for its plot
+        const jetsum_array x = estimate.chunks({&x_}).front();
+        Range range{};
+        jetsum_finite_range(estimate.sizer(), &x, &range.low, &range.high);
+        if (weights_ != nullptr) {
+            weights_->require_count_of(x_);
+            estimate.chunks({weights_});
+            estimate.chunks({&x_, weights_});
+            jetsum_scatter *scatter = nullptr;
+            jetsum_weighted_histogram_begin(estimate.sizer(), x.dtype, weights_->dtype(), x_.count(), &options,
+                                            &scatter);
+            jetsum_scatter_destroy(scatter);
+            return;
+        }
+        // One call has the same tables as a binner, which would fill them even on a sizer. It keeps the counts too.
+        estimate.add(byte_count(JETSUM_I64, {options.bins}));
+        jetsum_histogram(estimate.sizer(), &x, &options, &counts, nullptr);
     }
 
     void run(Workspace &work, Outputs &outputs) override {
-        if (weights_ != nullptr) {
-            weights_->require_count_of(x_);
-        }
         jetsum_histogram_options options{};
         options.struct_size = sizeof options;
         options.bins = bin_count();

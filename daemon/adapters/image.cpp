@@ -15,13 +15,21 @@ public:
         : image_(inputs.add(keys["image"]).as(JETSUM_U8).or_wider(JETSUM_U16)),
           order_(keys["order"].choice_or(JETSUM_ORDER_RGB, {{"rgb", JETSUM_ORDER_RGB}, {"bgr", JETSUM_ORDER_BGR}})) {}
 
-    std::uint64_t working_bytes() const override {
+    void estimate(Estimate &estimate) const override {
         const Shape &shape = image_.shape();
         if (!is_gray() && (shape.size() != 3 || (shape[2] != 3 && shape[2] != 4))) {
             image_.fail("must be height x width, or that x 3 or 4 channels, but its shape is " + shape_text(shape));
         }
-        const std::uint64_t scratch = image_.dtype() == JETSUM_U16 ? wide_image_scratch_bytes(shape) : 0;
-        return is_gray() ? 0 : byte_count(image_.dtype(), result_shape()) + scratch;
+        if (is_gray()) {
+            return;
+        }
+        const jetsum_array from = Estimate::view(image_);
+        const jetsum_array to = estimate.allocate(image_.dtype(), result_shape());
+        if (image_.dtype() == JETSUM_U16) {
+            estimate_wide_image(estimate, shape);
+        } else {
+            jetsum_gray(estimate.sizer(), &from, order_, &to);
+        }
     }
 
     void run(Workspace &work, Outputs &outputs) override {
@@ -54,8 +62,14 @@ public:
     SobelTask(const Keys &keys, Inputs &inputs)
         : image_(inputs.add(keys["image"]).as(JETSUM_F32).or_wider(JETSUM_F64).unless_it_is({JETSUM_U8, JETSUM_U16})) {}
 
-    std::uint64_t working_bytes() const override {
-        return byte_count(JETSUM_F32, result_shape()) + (is_wide() ? wide_image_scratch_bytes(result_shape()) : 0);
+    void estimate(Estimate &estimate) const override {
+        const jetsum_array from = Estimate::view(image_);
+        const jetsum_array to = estimate.allocate(JETSUM_F32, result_shape());
+        if (is_wide()) {
+            estimate_wide_image(estimate, result_shape());
+        } else {
+            jetsum_sobel(estimate.sizer(), &from, &to);
+        }
     }
 
     void run(Workspace &work, Outputs &outputs) override {

@@ -49,20 +49,26 @@ public:
 
     bool gives_array() const override { return !arrays_.empty(); }
 
-    std::uint64_t working_bytes() const override {
+    void estimate(Estimate &estimate) const override {
         if (arrays_.empty()) {
-            return 0;
+            jetsum_integral unused{};
+            jetsum_integrate(estimate.sizer(), formula_.get(), numbers_.values.data(), from_, to_, &options_, &unused);
+            return;
         }
         for (const Input *array : arrays_) {
             array->require_rank(1, 1);
             array->require_count_of(*arrays_.front());
         }
-        return byte_count(JETSUM_F64, {arrays_.front()->count(), 2 * parameter_count() + 2});
+        const std::int64_t rows = arrays_.front()->count();
+        const jetsum_array table = estimate.allocate(JETSUM_F64, {rows, parameter_count()});
+        const jetsum_array values = estimate.allocate(JETSUM_F64, {rows});
+        const jetsum_array errors = estimate.allocate(JETSUM_F64, {is_adaptive() ? rows : 0});
+        estimate.add(byte_count(JETSUM_F64, {rows})); // a column on its way into the table, or the plot's positions
+        jetsum_integrate_batch(estimate.sizer(), formula_.get(), &table, from_, to_, &options_, &values,
+                               is_adaptive() ? &errors : nullptr);
     }
 
     void run(Workspace &work, Outputs &outputs) override {
-        options_.points = points_.data();
-        options_.point_count = static_cast<std::int64_t>(points_.size());
         options_.progress = report_progress;
         options_.user_data = &work;
         if (!arrays_.empty()) {
@@ -116,6 +122,8 @@ private:
                 point.fail("is not between the limits");
             }
         }
+        options_.points = points_.data();
+        options_.point_count = static_cast<std::int64_t>(points_.size());
     }
 
     void parse_fixed(const Keys &keys) {
@@ -198,7 +206,7 @@ public:
         }
     }
 
-    std::uint64_t working_bytes() const override {
+    void estimate(Estimate &estimate) const override {
         y_.require_rank(1, 2);
         if (wants_file_ && gives_number()) {
             y_.fail("is 1-D, so its integral is one number, with no array for output or plot");
@@ -210,37 +218,43 @@ public:
         if (x_ == nullptr || x_->shape() != Shape{y_.shape().back()}) {
             y_.warn_if_series_are_columns();
         }
-        return byte_count(y_.dtype(), result_shape());
+        const jetsum_array y = Estimate::view(y_);
+        const jetsum_array x = x_ != nullptr ? Estimate::view(*x_) : jetsum_array{};
+        estimate.add(plots_over_x() ? byte_count(JETSUM_F64, x_->shape()) : 0);
+        integrate(estimate.sizer(), y, x, estimate.allocate(gives_number() ? JETSUM_F64 : y_.dtype(), result_shape()));
     }
 
     void run(Workspace &work, Outputs &outputs) override {
         const jetsum_array y = y_.view();
         const jetsum_array x = x_ != nullptr ? x_->view() : jetsum_array{};
-        const auto integrate = [&](const jetsum_array &values) {
-            const auto call = is_cumulative_ ? jetsum_integrate_cumulative : jetsum_integrate_samples;
-            work.check(call(work.context(), &y, x_ != nullptr ? &x : nullptr, &options_, &values));
-        };
         if (gives_number()) {
             double value = 0;
-            integrate(jetsum_vector(&value, JETSUM_F64, 1));
+            work.check(integrate(work.context(), y, x, jetsum_vector(&value, JETSUM_F64, 1)));
             outputs.number("value", value);
             return;
         }
         JobArray values = work.allocate(y_.dtype(), result_shape());
-        integrate(values.view());
+        work.check(integrate(work.context(), y, x, values.view()));
         outputs.array("values", y_.in_result_type(std::move(values)), is_cumulative_ ? running_plot() : PlotHint());
     }
 
 private:
     bool gives_number() const { return !is_cumulative_ && y_.rank() == 1; }
     Shape result_shape() const { return is_cumulative_ ? y_.shape() : Shape{y_.rank() == 2 ? y_.shape().front() : 1}; }
+    bool plots_over_x() const { return is_cumulative_ && x_ != nullptr && x_->rank() == 1; }
+
+    jetsum_status integrate(jetsum_context *context, const jetsum_array &y, const jetsum_array &x,
+                            const jetsum_array &values) const {
+        const auto call = is_cumulative_ ? jetsum_integrate_cumulative : jetsum_integrate_samples;
+        return call(context, &y, x_ != nullptr ? &x : nullptr, &options_, &values);
+    }
 
     PlotHint running_plot() const {
         PlotHint hint;
         hint.style = y_.rank() == 2 ? PlotHint::Style::rows : PlotHint::Style::field;
         hint.axes.resize(y_.rank());
         hint.axes.back() = {"x", 0, options_.dx != 0 ? options_.dx : 1};
-        if (x_ != nullptr && x_->rank() == 1) {
+        if (plots_over_x()) {
             hint.positions = x_->to_doubles();
         }
         return hint;

@@ -8,6 +8,8 @@ class MapTask final : public Task {
 public:
     MapTask(const Keys &keys, Inputs &inputs) : x_(inputs.add(keys["x"])) {}
 
+    void estimate(Estimate & /*estimate*/) const override {}
+
     void run(Workspace & /*work*/, Outputs &outputs) override { outputs.array("values", std::move(x_.array())); }
 
 private:

@@ -45,51 +45,71 @@ public:
 
     bool gives_array() const override { return false; }
 
+    void estimate(Estimate &estimate) const override {
+        arrays_.back()->require_count_of(*arrays_.front());
+        const Workspace::Chunks chunks = estimate.chunks(arrays_);
+        Results unused{};
+        if (!arrays_.front()->is_streamed()) {
+            reduce_at_once(estimate.sizer(), chunks, unused);
+            return;
+        }
+        jetsum_reducer *reducer = nullptr;
+        jetsum_reducer_begin(estimate.sizer(), op_, chunks.front().dtype, &options_, &reducer);
+        const Reducer owner(reducer, jetsum_reducer_destroy);
+        add(reducer, chunks);
+    }
+
     void run(Workspace &work, Outputs &outputs) override {
         const Input &x = *arrays_.front();
-        arrays_.back()->require_count_of(x);
         if (x.count() == 0 && op_ != JETSUM_REDUCE_SUM && op_ != JETSUM_REDUCE_DOT && op_ != JETSUM_REDUCE_NORM) {
             x.fail("is empty, and only sum, dot and norm have a value then");
         }
-        work.check(x.is_streamed() ? reduce_in_chunks(work) : reduce_at_once(work.context()));
+        Results results{};
+        work.check(x.is_streamed()
+                       ? reduce_in_chunks(work, results)
+                       : reduce_at_once(work.context(), {x.array().flat_view(), arrays_.back()->array().flat_view()},
+                                        results));
         if (op_ == JETSUM_REDUCE_STATS) {
-            give_statistics(statistics_, outputs);
+            give_statistics(results.statistics, outputs);
         } else {
-            outputs.number("value", value_);
+            outputs.number("value", results.value);
         }
     }
 
 private:
-    jetsum_status reduce_at_once(jetsum_context *context) {
-        const jetsum_array x = arrays_.front()->array().flat_view();
-        const jetsum_array y = arrays_.back()->array().flat_view();
-        if (op_ == JETSUM_REDUCE_STATS) {
-            return jetsum_stats(context, &x, &options_, &statistics_);
-        }
-        if (op_ == JETSUM_REDUCE_DOT) {
-            return jetsum_dot(context, &x, &y, &options_, &value_);
-        }
-        return jetsum_reduce(context, op_, &x, &options_, &value_);
+    struct Results {
+        jetsum_number value;
+        jetsum_statistics statistics;
+    };
+
+    static jetsum_status add(jetsum_reducer *reducer, const Workspace::Chunks &chunks) {
+        return jetsum_reducer_add(reducer, &chunks.front(), chunks.size() > 1 ? &chunks.back() : nullptr);
     }
 
-    jetsum_status reduce_in_chunks(Workspace &work) {
+    jetsum_status reduce_at_once(jetsum_context *context, const Workspace::Chunks &arrays, Results &results) const {
+        if (op_ == JETSUM_REDUCE_STATS) {
+            return jetsum_stats(context, &arrays.front(), &options_, &results.statistics);
+        }
+        if (op_ == JETSUM_REDUCE_DOT) {
+            return jetsum_dot(context, &arrays.front(), &arrays.back(), &options_, &results.value);
+        }
+        return jetsum_reduce(context, op_, &arrays.front(), &options_, &results.value);
+    }
+
+    jetsum_status reduce_in_chunks(Workspace &work, Results &results) const {
         jetsum_reducer *reducer = nullptr;
         work.check(jetsum_reducer_begin(work.context(), op_, arrays_.front()->dtype(), &options_, &reducer));
         const Reducer owner(reducer, jetsum_reducer_destroy);
-        work.for_each_chunk(arrays_, [&](const Workspace::Chunks &chunks) {
-            work.check(jetsum_reducer_add(reducer, &chunks.front(), chunks.size() > 1 ? &chunks.back() : nullptr));
-        });
+        work.for_each_chunk(arrays_, [&](const Workspace::Chunks &chunks) { work.check(add(reducer, chunks)); });
         if (op_ == JETSUM_REDUCE_STATS) {
-            return jetsum_reducer_finish_stats(reducer, &statistics_);
+            return jetsum_reducer_finish_stats(reducer, &results.statistics);
         }
-        return jetsum_reducer_finish(reducer, &value_);
+        return jetsum_reducer_finish(reducer, &results.value);
     }
 
     jetsum_reduce_op op_;
     jetsum_reduce_options options_{};
     std::vector<const Input *> arrays_;
-    jetsum_number value_{};
-    jetsum_statistics statistics_{};
 };
 
 } // namespace

@@ -8,14 +8,13 @@ namespace jetsum {
 namespace {
 
 constexpr std::uint64_t least_scratch = std::uint64_t{64} << 10;
-constexpr std::uint64_t streaming_scratch = std::uint64_t{8} << 20;
-constexpr std::uint64_t default_scratch = std::uint64_t{64} << 20;
+constexpr std::uint64_t most_streaming_scratch = std::uint64_t{8} << 20;
 
 } // namespace
 
 void feed_scatter(Workspace &work, jetsum_scatter *scatter, const Input *weights,
                   const std::vector<const Input *> &inputs,
-                  const std::function<jetsum_status(const Workspace::Chunks &)> &add, int passes_done) {
+                  const std::function<jetsum_status(const Workspace::Chunks &)> &add, int passes_done, Cut cut) {
     int pass = passes_done;
     if (weights != nullptr) {
         const auto survey = [&](const Workspace::Chunks &chunks) {
@@ -30,7 +29,7 @@ void feed_scatter(Workspace &work, jetsum_scatter *scatter, const Input *weights
         if (more == 0) {
             return;
         }
-        work.for_each_chunk(inputs, add_and_check, pass, pass + 1);
+        work.for_each_chunk(inputs, add_and_check, pass, pass + 1, cut);
     }
 }
 
@@ -42,15 +41,11 @@ std::uint64_t parse_scratch(const Value &value) {
     return bytes;
 }
 
-std::uint64_t scratch_limit(std::uint64_t given, const Input &input) {
-    return given != 0 ? given : input.is_streamed() ? streaming_scratch : default_scratch;
-}
-
-std::uint64_t scatter_bytes(jetsum_dtype dtype, std::int64_t cells, std::uint64_t sorted_bytes, std::uint64_t limit) {
-    constexpr std::uint64_t most_bands = 200;
-    const std::uint64_t band = 2 * byte_count(dtype, {cells});
-    // Two bands, the running totals and a sort's counts are allowed for outside the limit.
-    return 4 * band + std::min(limit != 0 ? limit : default_scratch, most_bands * band + sorted_bytes);
+std::uint64_t scratch_limit(std::uint64_t given, const Input &input, const MemoryPlan &plan) {
+    if (given != 0 || !input.is_streamed()) {
+        return given;
+    }
+    return std::clamp(plan.chunk_bytes, least_scratch, most_streaming_scratch);
 }
 
 } // namespace jetsum

@@ -12,22 +12,24 @@ public:
           keys_(inputs.add(keys["keys"]).as_integers().streamable()), segments_(keys["segments"].integer(0, INT32_MAX)),
           scratch_(parse_scratch(keys["scratch"])) {}
 
-    std::uint64_t working_bytes() const override {
+    void estimate(Estimate &estimate) const override {
         values_.require_rank(1, 2);
         keys_.require_rank(1, 1);
         if (keys_.count() != rows()) {
             keys_.fail("and values differ in length: values has " + std::to_string(rows()) + " rows, and keys has " +
                        std::to_string(keys_.count()) + " elements");
         }
-        return byte_count(values_.dtype(), result_shape()) +
-               scatter_bytes(values_.dtype(), element_count(result_shape()), 0, scratch_limit(scratch_, values_));
+        estimate.allocate(values_.dtype(), result_shape());
+        estimate.chunks({&values_});
+        estimate.chunks({&values_, &keys_});
+        jetsum_scatter *created = nullptr;
+        begin(estimate.sizer(), estimate.plan(), &created);
+        jetsum_scatter_destroy(created);
     }
 
     void run(Workspace &work, Outputs &outputs) override {
-        const jetsum_segment_sum_options options = {sizeof options, scratch_limit(scratch_, values_)};
         jetsum_scatter *created = nullptr;
-        work.check(jetsum_segment_sum_begin(work.context(), values_.dtype(), rows(), columns(), segments_, &options,
-                                            &created));
+        work.check(begin(work.context(), work.plan(), &created));
         const Scatter scatter(created, jetsum_scatter_destroy);
         JobArray sums = work.allocate(values_.dtype(), result_shape());
         feed_scatter(work, created, &values_, {&values_, &keys_}, [&](const Workspace::Chunks &chunks) {
@@ -45,6 +47,11 @@ private:
     std::int64_t rows() const { return values_.shape().front(); }
     std::int64_t columns() const { return values_.rank() == 2 ? values_.shape().back() : 1; }
     Shape result_shape() const { return values_.rank() == 2 ? Shape{segments_, columns()} : Shape{segments_}; }
+
+    jetsum_status begin(jetsum_context *context, const MemoryPlan &plan, jetsum_scatter **scatter) const {
+        const jetsum_segment_sum_options options = {sizeof options, scratch_limit(scratch_, values_, plan)};
+        return jetsum_segment_sum_begin(context, values_.dtype(), rows(), columns(), segments_, &options, scatter);
+    }
 
     Input &values_;
     Input &keys_;

@@ -1,8 +1,15 @@
 // `kernel: slater` gives a list of radial integrals, or a matrix assembled from them.
+//
+// The bits must not depend on the memory limit. On the CPU a row's value depends on nothing else, so chunks may be of
+// any size. On the GPU it depends on the other rows of its call, so every call has rows_per_call, streamed or not.
 #include "daemon/adapters/table.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <limits>
 
 namespace jetsum {
 namespace {
@@ -13,9 +20,64 @@ constexpr std::int64_t columns = 5;
 // Between reports of progress, and enough that the rows of one call share nearly all they can.
 constexpr std::int64_t rows_per_call = std::int64_t{1} << 24;
 
-void *element_of(const jetsum_array &flat, std::int64_t index) {
-    return static_cast<char *>(flat.data) + index * static_cast<std::int64_t>(jetsum_dtype_size(flat.dtype));
+// The library's default on a Jetson, which it could not tell without starting the driver.
+std::uint64_t gpu_work_bytes() {
+    const auto memory =
+        static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(::getpagesize());
+    return std::min(memory / 16, std::uint64_t{1} << 30);
 }
+
+jetsum_array part_of(const jetsum_array &flat, std::int64_t first, std::int64_t count) {
+    jetsum_array part = flat;
+    part.shape[0] = count;
+    if (first != 0) {
+        part.data = static_cast<char *>(flat.data) + first * static_cast<std::int64_t>(jetsum_dtype_size(flat.dtype));
+    }
+    return part;
+}
+
+// One out of range is left for the library to refuse, with its row.
+std::int32_t largest_lambda(const JobArray &rows, std::int32_t so_far) {
+    double largest = so_far;
+    rows.read([&](const ArrayData &elements) {
+        for (std::int64_t index = columns - 1; index < rows.count(); index += columns) {
+            largest = std::max(largest, elements.number(index));
+        }
+    });
+    return static_cast<std::int32_t>(std::min(largest, double{JETSUM_SLATER_MAX_LAMBDA}));
+}
+
+// A matrix that takes several calls. It sums as one call on the CPU does, in f64 and in the order of the rows.
+class Assembly {
+public:
+    Assembly(std::int64_t size, const Input &targets) : totals_(static_cast<std::size_t>(size)), targets_(targets) {}
+
+    // `first` counts within the factors and targets, and `first_row` within the whole list.
+    template <typename T>
+    void add(const ArrayData &values, const ArrayData &factors, const ArrayData &targets, std::int64_t first,
+             std::int64_t first_row) {
+        for (std::int64_t index = 0; index < values.shape[0]; ++index) {
+            const double target = targets.number(first + index);
+            if (target < 0 || target >= static_cast<double>(totals_.size())) {
+                targets_.fail("has " + targets.text(first + index) + " at index " + std::to_string(first_row + index) +
+                              ", but the matrix has " + std::to_string(totals_.size()) + " elements");
+            }
+            totals_[static_cast<std::size_t>(target)] +=
+                static_cast<const T *>(factors.data)[first + index] * static_cast<const T *>(values.data)[index];
+        }
+    }
+
+    template <typename T>
+    void store(void *matrix) const {
+        std::transform(totals_.begin(), totals_.end(), static_cast<T *>(matrix), [](double total) {
+            return std::isnan(total) ? std::numeric_limits<T>::quiet_NaN() : static_cast<T>(total);
+        });
+    }
+
+private:
+    std::vector<double> totals_;
+    const Input &targets_;
+};
 
 class SlaterTask final : public Task {
 public:
@@ -34,7 +96,57 @@ public:
         }
     }
 
-    std::uint64_t working_bytes() const override {
+    void estimate(Estimate &estimate) const override {
+        check_shapes();
+        const jetsum_array results = estimate.allocate(orbitals_.dtype(), {element_count(result_shape())});
+        const Workspace::Chunks chunks = estimate.chunks(lists_, cut(estimate.plan()));
+        const std::int64_t count = std::min(chunks.front().shape[0] / columns, rows_per_call);
+        const Workspace::Chunks parts = parts_of(chunks, 0, count);
+        survey_lambdas_if_they_matter(estimate.limit());
+        jetsum_slater_plan *created = nullptr;
+        create_plan(estimate.sizer(), Estimate::view(orbitals_), max_lambda_.value_or(JETSUM_SLATER_MAX_LAMBDA),
+                    &created);
+        const Plan plan(created, jetsum_slater_plan_destroy);
+        if (assembles() && count == rows()) {
+            jetsum_slater_assemble(created, &parts[0], &parts[1], &parts[2], &results);
+            return;
+        }
+        estimate.add(assembles() ? byte_count(JETSUM_F64, matrix_shape_) : 0);
+        const jetsum_array values =
+            assembles() ? estimate.allocate(results.dtype, {count}) : part_of(results, 0, count);
+        jetsum_slater_integrals(created, &parts[0], &values);
+    }
+
+    void run(Workspace &work, Outputs &outputs) override {
+        JobArray results = work.allocate(orbitals_.dtype(), result_shape());
+        jetsum_slater_plan *created = nullptr;
+        const std::int32_t max_lambda = max_lambda_ ? *max_lambda_ : largest_lambda(integrals().array(), 1);
+        const jetsum_status status = create_plan(work.context(), orbitals_.view(), max_lambda, &created);
+        const Plan plan(created, jetsum_slater_plan_destroy);
+        work.check(status);
+        if (!assembles()) {
+            for_each_part(work, [&](const Workspace::Chunks &parts, std::int64_t /*first*/, std::int64_t first_row) {
+                compute(work, created, parts[0], first_row, part_of(results.flat_view(), first_row, parts[0].shape[0]));
+            });
+        } else if (orbitals_.dtype() == JETSUM_F32) {
+            assemble<float>(work, created, results);
+        } else {
+            assemble<double>(work, created, results);
+        }
+        outputs.array("values", orbitals_.in_result_type(std::move(results)));
+    }
+
+private:
+    // `first` counts within the chunks, and `first_row` within the whole list.
+    using UsePart = std::function<void(const Workspace::Chunks &, std::int64_t first, std::int64_t first_row)>;
+
+    const Input &integrals() const { return *lists_.front(); }
+    std::int64_t rows() const { return integrals().count() / columns; }
+    bool assembles() const { return lists_.size() > 1; }
+    Shape result_shape() const { return assembles() ? matrix_shape_ : Shape{rows()}; }
+    static Cut cut(const MemoryPlan &plan) { return {columns, plan.may_use_gpu ? rows_per_call : 0}; }
+
+    void check_shapes() const {
         orbitals_.require_rank(1, 2);
         orbitals_.warn_if_series_are_columns();
         if (integrals().count() > 0 && integrals().shape().back() != columns) {
@@ -47,89 +159,102 @@ public:
                            std::to_string(rows()) + " integrals");
             }
         }
-        constexpr std::int64_t scratch_per_row = 32;
-        constexpr std::int64_t scratch_per_target = 32;
-        const std::int64_t scratch = std::min(rows(), std::int64_t{1} << 22) * scratch_per_row +
-                                     (assembles() ? element_count(matrix_shape_) * scratch_per_target : 0);
-        return orbitals_.bytes() + byte_count(orbitals_.dtype(), result_shape()) + static_cast<std::uint64_t>(scratch);
     }
 
-    void run(Workspace &work, Outputs &outputs) override {
-        JobArray values = work.allocate(orbitals_.dtype(), result_shape());
-        if (assembles()) {
-            values.write([&](void *elements) { std::memset(elements, 0, static_cast<std::size_t>(values.bytes())); });
+    // The plan grows with the largest lambda. Finding that before the list is loaded means reading it once more.
+    void survey_lambdas_if_they_matter(std::uint64_t limit) const {
+        constexpr std::int64_t rows_per_block = 1024;
+        constexpr std::uint64_t negligible_bytes = std::uint64_t{64} << 20;
+        const std::uint64_t largest_plan =
+            byte_count(orbitals_.dtype(), {orbitals_.shape().back(), 10, JETSUM_SLATER_MAX_LAMBDA + 1});
+        if (max_lambda_ || (!integrals().is_streamed() && largest_plan < std::min(limit / 16, negligible_bytes))) {
+            return;
         }
-        const Plan plan = make_plan(work);
-        const jetsum_array results = values.flat_view();
-        for_each_part(work, 1, [&](const Workspace::Chunks &parts, std::int64_t first) {
-            const std::int64_t count = parts[0].shape[0];
-            const jetsum_array part = jetsum_vector(element_of(results, assembles() ? 0 : first), results.dtype, count);
-            const jetsum_status status =
-                assembles() ? jetsum_slater_assemble(plan.get(), &parts[0], &parts[1], &parts[2], &results)
-                            : jetsum_slater_integrals(plan.get(), &parts[0], &part);
-            if (status == JETSUM_ERROR_INVALID_ARGUMENT && first > 0) {
-                integrals().fail("is wrong, counting from row " + std::to_string(first) + ": " + jetsum_last_error());
-            }
-            work.check(status);
-        });
-        outputs.array("values", orbitals_.in_result_type(std::move(values)));
+        max_lambda_ = 1;
+        JobArray block(nullptr, integrals().dtype(), {rows_per_block * columns});
+        for (std::int64_t first = 0; first < rows(); first += rows_per_block) {
+            block.reshape({std::min(rows_per_block, rows() - first) * columns});
+            integrals().read_into(block, first * columns);
+            max_lambda_ = largest_lambda(block, *max_lambda_);
+        }
     }
 
-private:
-    using UsePart = std::function<void(const Workspace::Chunks &, std::int64_t first_row)>;
-
-    const Input &integrals() const { return *lists_.front(); }
-    std::int64_t rows() const { return integrals().count() / columns; }
-    bool assembles() const { return lists_.size() > 1; }
-    Shape result_shape() const { return assembles() ? matrix_shape_ : Shape{rows()}; }
+    jetsum_status create_plan(jetsum_context *context, const jetsum_array &orbitals, std::int32_t max_lambda,
+                              jetsum_slater_plan **plan) const {
+        const jetsum_slater_options options = {sizeof options, max_lambda, gpu_work_bytes()};
+        return jetsum_slater_plan_create(context, &orbitals, dr_, &options, plan);
+    }
 
     // The same rows of each list, with the integrals as a matrix.
-    void for_each_part(Workspace &work, int pass, const UsePart &use) const {
+    static Workspace::Chunks parts_of(const Workspace::Chunks &chunks, std::int64_t first, std::int64_t count) {
+        Workspace::Chunks parts = {part_of(chunks[0], first * columns, count)};
+        parts[0].rank = 2;
+        parts[0].shape[1] = columns;
+        for (std::size_t list = 1; list < chunks.size(); ++list) {
+            parts.push_back(part_of(chunks[list], first, count));
+        }
+        return parts;
+    }
+
+    void for_each_part(Workspace &work, const UsePart &use) const {
         std::int64_t done = 0;
         const auto split = [&](const Workspace::Chunks &chunks) {
             const std::int64_t count = chunks[0].shape[0] / columns;
             for (std::int64_t first = 0; first < count; first += rows_per_call) {
                 const std::int64_t length = std::min(rows_per_call, count - first);
-                Workspace::Chunks parts = {
-                    jetsum_matrix(element_of(chunks[0], first * columns), chunks[0].dtype, length, columns, 0)};
-                for (std::size_t list = 1; list < chunks.size(); ++list) {
-                    parts.push_back(jetsum_vector(element_of(chunks[list], first), chunks[list].dtype, length));
-                }
-                use(parts, done);
+                use(parts_of(chunks, first, length), first, done);
                 done += length;
-                work.progress((pass + static_cast<double>(done) / static_cast<double>(rows())) / 2);
+                work.progress(static_cast<double>(done) / static_cast<double>(rows()));
             }
         };
-        work.for_each_chunk(lists_, split, pass, 2, columns);
+        work.for_each_chunk(lists_, split, 0, 1, cut(work.plan()));
     }
 
-    // The plan's size, and the time to make it, grow with the largest lambda. One out of range is left for the library
-    // to refuse, with its row.
-    Plan make_plan(Workspace &work) const {
-        double max_lambda = 1;
-        for_each_part(work, 0, [&](const Workspace::Chunks &parts, std::int64_t /*first_row*/) {
-            const auto pitch = columns * static_cast<std::int64_t>(jetsum_dtype_size(parts[0].dtype));
-            const jetsum_array lambdas =
-                jetsum_matrix(element_of(parts[0], columns - 1), parts[0].dtype, parts[0].shape[0], 1, pitch);
-            jetsum_number largest{};
-            work.check(jetsum_reduce(work.context(), JETSUM_REDUCE_MAX, &lambdas, nullptr, &largest));
-            max_lambda = std::max(max_lambda, largest.value);
-        });
-        jetsum_slater_options options{};
-        options.struct_size = sizeof options;
-        options.max_lambda = static_cast<std::int32_t>(std::min(max_lambda, double{JETSUM_SLATER_MAX_LAMBDA}));
-        const jetsum_array orbitals = orbitals_.view();
-        jetsum_slater_plan *plan = nullptr;
-        const jetsum_status status = jetsum_slater_plan_create(work.context(), &orbitals, dr_, &options, &plan);
-        Plan owner(plan, jetsum_slater_plan_destroy);
+    void compute(Workspace &work, jetsum_slater_plan *plan, const jetsum_array &list, std::int64_t first_row,
+                 const jetsum_array &values) const {
+        const jetsum_status status = jetsum_slater_integrals(plan, &list, &values);
+        if (status == JETSUM_ERROR_INVALID_ARGUMENT && first_row > 0) {
+            integrals().fail("is wrong, counting from row " + std::to_string(first_row) + ": " + jetsum_last_error());
+        }
         work.check(status);
-        return owner;
+    }
+
+    template <typename T>
+    void assemble(Workspace &work, jetsum_slater_plan *plan, JobArray &matrix) const {
+        matrix.write([&](void *elements) { std::memset(elements, 0, static_cast<std::size_t>(matrix.bytes())); });
+        std::optional<Assembly> assembly;
+        JobArray values;
+        for_each_part(work, [&](const Workspace::Chunks &parts, std::int64_t first, std::int64_t first_row) {
+            const std::int64_t count = parts[0].shape[0];
+            if (count == rows()) {
+                const jetsum_array view = matrix.flat_view();
+                work.check(jetsum_slater_assemble(plan, &parts[0], &parts[1], &parts[2], &view));
+                return;
+            }
+            if (!assembly) {
+                assembly.emplace(matrix.count(), *lists_.back());
+                values = work.allocate(matrix.dtype(), {count});
+            }
+            values.reshape({count});
+            compute(work, plan, parts[0], first_row, values.view());
+            values.read([&](const ArrayData &computed) {
+                work.chunk_array(1).read([&](const ArrayData &factors) {
+                    work.chunk_array(2).read([&](const ArrayData &targets) {
+                        assembly->add<T>(computed, factors, targets, first, first_row);
+                    });
+                });
+            });
+        });
+        if (assembly) {
+            matrix.write([&](void *elements) { assembly->store<T>(elements); });
+        }
     }
 
     Input &orbitals_;
     double dr_;
     std::vector<const Input *> lists_; // the integrals, and then any factors and targets
     Shape matrix_shape_;
+    mutable std::optional<std::int32_t> max_lambda_; // if the list has been surveyed
 };
 
 } // namespace

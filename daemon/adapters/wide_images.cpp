@@ -34,8 +34,10 @@ std::size_t plane_size(const Shape &shape) {
 
 } // namespace
 
-std::uint64_t wide_image_scratch_bytes(const Shape &shape) {
-    return 4 * sizeof(double) * std::uint64_t{plane_size(shape)};
+void estimate_wide_image(Estimate &estimate, const Shape &shape) {
+    const jetsum_array plane = jetsum_vector(nullptr, JETSUM_F64, static_cast<std::int64_t>(plane_size(shape)));
+    estimate.add(4 * sizeof(double) * std::uint64_t{plane_size(shape)});
+    jetsum_axpy(estimate.sizer(), 1, &plane, &plane, &plane);
 }
 
 void gray_of_wide_image(Workspace &work, const JobArray &image, jetsum_channel_order order, JobArray &gray) {

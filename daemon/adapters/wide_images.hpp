@@ -6,7 +6,7 @@
 
 namespace jetsum {
 
-std::uint64_t wide_image_scratch_bytes(const Shape &shape);
+void estimate_wide_image(Estimate &estimate, const Shape &shape);
 
 // From u16 to u16.
 void gray_of_wide_image(Workspace &work, const JobArray &image, jetsum_channel_order order, JobArray &gray);

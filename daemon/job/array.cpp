@@ -6,12 +6,6 @@
 #include <new>
 
 namespace jetsum {
-namespace {
-
-// Below this, copying an array to the GPU costs less than making a buffer for it.
-constexpr std::uint64_t smallest_buffer = std::uint64_t{8} << 20;
-
-} // namespace
 
 JobArray::JobArray(jetsum_context *context, jetsum_dtype dtype, Shape shape) : dtype_(dtype), shape_(std::move(shape)) {
     if (context != nullptr && bytes() >= smallest_buffer) {

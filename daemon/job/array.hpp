@@ -11,6 +11,9 @@ namespace jetsum {
 
 class JobArray {
 public:
+    // Below this, copying an array to the GPU costs less than making a buffer for it.
+    static constexpr std::uint64_t smallest_buffer = std::uint64_t{8} << 20;
+
     JobArray() = default;
 
     // Without a context, it is in plain memory whatever its size. The contents start undefined.

@@ -184,10 +184,10 @@ void Inputs::open(const Opener &open_file, std::uint64_t memory_limit) {
     }
 }
 
-bool Inputs::stream_where_possible() {
+bool Inputs::set_streaming(bool streams) {
     bool any = false;
     for (Input &input : inputs_) {
-        input.streamed_ = input.streamable_;
+        input.streamed_ = streams && input.streamable_;
         any = any || input.streamed_;
     }
     return any;

@@ -23,7 +23,7 @@ public:
     Input &or_wider(jetsum_dtype wider);                 // after as(): this type instead, rather than change a value
     Input &streamable(); // used only through Workspace::for_each_chunk(), so it need not fit in memory
 
-    // From Task::working_bytes() on.
+    // From Task::estimate() on.
     jetsum_dtype dtype() const { return reader_->dtype(); }
     const Shape &shape() const { return reader_->shape(); } // at least 1-D
     std::size_t rank() const { return shape().size(); }
@@ -96,7 +96,7 @@ public:
 
     std::vector<std::string> paths() const;
     void open(const Opener &open_file, std::uint64_t memory_limit); // settles types and shapes
-    bool stream_where_possible();                                   // false if none can be
+    bool set_streaming(bool streams);                               // where possible; false if none is streamed
     void load(jetsum_context *context);
     void require_unchanged() const;
     void add_warnings_to(std::vector<std::string> &warnings) const; // those that it lacks

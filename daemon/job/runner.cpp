@@ -52,7 +52,6 @@ struct JobRun::State {
 
     void attempt(const std::function<void()> &step);
     void open();
-    void plan_memory();
     void load(std::uint64_t spare_memory);
     void carry_measurements(TaskState &state);
     void compute();
@@ -66,7 +65,7 @@ struct JobRun::State {
     JobResult result;
     bool opened = false;
     bool loaded = false;
-    std::uint64_t memory_needed = 0;
+    MemoryPlan plan;
     double library_ms_while_loading = 0;
     jetsum_timing earlier_timing{}; // of the runs that this one resumes
 };
@@ -96,35 +95,19 @@ void JobRun::State::open() {
                                             [this](double fraction) { monitor.report(fraction); });
     };
     inputs().open(open_file, settings.memory_limit);
-    plan_memory();
+    plan = plan_memory(job, settings.context, settings.memory_limit);
     opened = true;
-}
-
-void JobRun::State::plan_memory() {
-    constexpr std::uint64_t least_chunk_room = 4096;
-    const auto needed = [&] { return inputs().resident_bytes() + job.work->task->working_bytes(); };
-    memory_needed = needed();
-    if (memory_needed > settings.memory_limit && inputs().stream_where_possible()) {
-        memory_needed = needed() + least_chunk_room;
-    }
-    if (memory_needed > settings.memory_limit) {
-        throw JobError(ErrorCode::out_of_memory, job.file_name + ": the job needs " + format_bytes(memory_needed) +
-                                                     " of memory, and the limit is " +
-                                                     format_bytes(settings.memory_limit));
-    }
-    if (inputs().resident_bytes() < inputs().total_bytes()) {
-        memory_needed = std::min(settings.memory_limit, memory_needed + largest_chunk_bytes);
-    }
 }
 
 void JobRun::State::load(std::uint64_t spare_memory) {
     if (!opened) {
         open();
     }
-    if (loaded || memory_needed > spare_memory) {
+    if (loaded || plan.bytes > spare_memory) {
         return;
     }
-    require_success(jetsum_context_set_backend(settings.context, job.backend), job.file_name);
+    require_success(jetsum_context_set_backend(settings.context, plan.may_use_gpu ? job.backend : JETSUM_BACKEND_CPU),
+                    job.file_name);
     inputs().load(settings.context);
     loaded = true;
     const jetsum_timing timing = total_timing(settings.context);
@@ -141,7 +124,7 @@ void JobRun::State::carry_measurements(TaskState &state) {
 }
 
 void JobRun::State::compute() {
-    Workspace work(settings, job.file_name, monitor, settings.memory_limit - inputs().resident_bytes());
+    Workspace work(settings, job.file_name, monitor, plan);
     carry_measurements(work.state());
     Outputs outputs(job, settings, monitor, job.work->task->can_resume() ? &work.state() : nullptr);
     attempt([&] {
@@ -210,7 +193,7 @@ void JobRun::load(std::uint64_t spare_memory) {
 }
 
 std::uint64_t JobRun::memory_needed() const {
-    return state_->memory_needed;
+    return state_->plan.bytes;
 }
 
 const std::optional<JobError> &JobRun::error() const {

@@ -41,8 +41,8 @@ struct RunSettings {
     // Where outputs go. Each appears whole, by rename, and a job that fails leaves none.
     int output_folder = -1;
 
-    // For the job's arrays. Beyond it, inputs are streamed if the kernel can take them in chunks; otherwise the job
-    // fails with out_of_memory before it allocates.
+    // For the job's arrays and the library's scratch. A job that cannot be made to fit (estimate.hpp) fails with
+    // out_of_memory before it allocates.
     std::uint64_t memory_limit = UINT64_MAX;
 
     // Called often, with the share of the phase that is done. Returning false cancels the job. The job's timeout is

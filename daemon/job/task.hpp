@@ -3,6 +3,7 @@
 //
 //   keys.hpp       numbers, words, flags, lists, nested mappings and alternatives, with errors that give the line
 //   input.hpp      arrays from any source, converted to the type that the kernel needs
+//   estimate.hpp   the memory that it will take
 //   workspace.hpp  the context, statuses, memory, chunks of inputs too large to load, progress
 //   outputs.hpp    numbers and arrays for the result, and how to plot them
 //   overseer.hpp   checkpoints and suspension, for a kernel that may run for long
@@ -30,9 +31,9 @@ public:
     // False if the result holds only numbers; `output` and `plot` are then refused.
     virtual bool gives_array() const { return true; }
 
-    // The memory that run() needs beyond its inputs, the library's scratch included, so that a job that cannot fit is
-    // refused before anything is loaded. The inputs' types and shapes are known by now, and it may fail on them.
-    virtual std::uint64_t working_bytes() const { return 0; }
+    // Rehearses run(), so that a job that cannot fit is refused before anything is loaded. It may be called several
+    // times. The inputs' types and shapes are known by now, and it may fail on them.
+    virtual void estimate(Estimate &estimate) const = 0;
 
     // True if run() follows overseer.hpp.
     virtual bool can_resume() const { return false; }

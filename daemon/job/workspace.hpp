@@ -1,39 +1,39 @@
 // What a running task has to work with: the context, memory within the job's limit, chunks of its inputs, and progress.
 #pragma once
 
-#include "daemon/job/input.hpp"
+#include "daemon/job/estimate.hpp"
 #include "daemon/job/monitor.hpp"
 
 #include <exception>
 
 namespace jetsum {
 
-// For all the streamed inputs together.
-constexpr std::uint64_t largest_chunk_bytes = std::uint64_t{32} << 20;
-
 class Workspace {
 public:
     using Chunks = std::vector<jetsum_array>;
 
-    Workspace(const RunSettings &settings, std::string job_file, Monitor &monitor, std::uint64_t spare_bytes)
+    Workspace(const RunSettings &settings, std::string job_file, Monitor &monitor, const MemoryPlan &plan)
         : context_(settings.context), overseer_(settings.overseer), job_file_(std::move(job_file)), monitor_(monitor),
-          spare_bytes_(spare_bytes) {}
+          plan_(plan) {}
 
     jetsum_context *context() const { return context_; }
+    const MemoryPlan &plan() const { return plan_; }
 
     // Give it every library call's status. It throws with the library's message, and an invalid argument becomes
     // `blame`.
     void check(jetsum_status status, ErrorCode blame = ErrorCode::invalid_input);
 
-    // Undefined contents. Fails with out_of_memory beyond the job's limit.
-    JobArray allocate(jetsum_dtype dtype, const Shape &shape);
+    // Undefined contents.
+    JobArray allocate(jetsum_dtype dtype, const Shape &shape) const { return {context_, dtype, shape}; }
 
     // Calls `use` with a flat view of each input, in step, until all are used up: once if they are in memory, even
     // when empty, and chunk by chunk if they are streamed. Each count must be a multiple of the smallest, so that a
     // table can go along with a key for each row. It may be called again; `pass` and `passes` are for the progress.
-    // The first input is cut only between rows of `row_length` elements.
     void for_each_chunk(const std::vector<const Input *> &inputs, const std::function<void(const Chunks &)> &use,
-                        int pass = 0, int passes = 1, std::int64_t row_length = 1);
+                        int pass = 0, int passes = 1, Cut cut = {});
+
+    // Within `use`: the array behind a chunk, for the CPU to read.
+    const JobArray &chunk_array(std::size_t index) const { return *chunk_arrays_[index]; }
 
     // Throws if the job is cancelled or out of time. Long work should call it several times a second.
     void progress(double fraction) { monitor_.report(fraction); }
@@ -51,7 +51,7 @@ public:
     const std::string &fallback_reason() const { return fallback_reason_; }
 
 private:
-    void stream(const std::vector<const Input *> &inputs, std::int64_t row_length,
+    void stream(const std::vector<const Input *> &inputs, const ChunkShape &shape,
                 const std::function<void(const Chunks &, double)> &use);
 
     jetsum_context *context_;
@@ -59,7 +59,8 @@ private:
     TaskState state_;
     std::string job_file_;
     Monitor &monitor_;
-    std::uint64_t spare_bytes_;
+    MemoryPlan plan_;
+    std::vector<const JobArray *> chunk_arrays_;
     std::exception_ptr held_exception_;
     std::string fallback_reason_;
 };

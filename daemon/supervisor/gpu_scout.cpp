@@ -16,7 +16,7 @@ namespace {
 
 constexpr double first_rest_ms = 1000;
 constexpr double longest_rest_ms = 3600e3;
-constexpr double longest_wait_ms = 20e3;
+constexpr double longest_hold_ms = 20e3;
 constexpr double longest_look_ms = 300e3; // the probe may have to compile its kernel twice, at a board's lowest clock
 
 double rest_after(int looks) {
@@ -37,12 +37,12 @@ void GpuScout::set_missing(bool is_missing) {
 }
 
 void GpuScout::look_now() {
-    if (!is_missing_ || last_look_ms_ > longest_wait_ms) {
+    if (!is_missing_ || last_look_ms_ > longest_hold_ms) {
         return;
     }
     child_.reset(); // it may have looked a moment too soon
     look_at_ = 0;
-    awaited_until_ = monotonic_milliseconds() + longest_wait_ms;
+    awaited_until_ = monotonic_milliseconds() + longest_hold_ms;
 }
 
 bool GpuScout::is_awaited() const {

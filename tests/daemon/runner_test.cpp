@@ -19,6 +19,7 @@ using Work = std::function<void(Workspace &, Outputs &)>;
 class ScriptedTask final : public Task {
 public:
     explicit ScriptedTask(Work work) : work_(std::move(work)) {}
+    void estimate(Estimate &estimate) const override { estimate.add(10000); }
     void run(Workspace &work, Outputs &outputs) override { work_(work, outputs); }
 
 private:
@@ -131,14 +132,11 @@ void a_cancellation_crosses_a_c_callback_and_leaves_no_file(void **) {
     assert_true(bench.remove_if_empty());
 }
 
-void allocations_count_against_the_limit(void **) {
+void a_job_that_cannot_fit_is_refused_before_it_runs(void **) {
     Bench bench;
-    bench.settings.memory_limit = 10000;
-    const JobResult result = bench.run_script([](Workspace &work, Outputs &) {
-        const JobArray first = work.allocate(JETSUM_F64, {1000});
-        work.allocate(JETSUM_F64, {10, 30});
-    });
-    assert_failed(result, ErrorCode::out_of_memory, "10 x 30");
+    bench.settings.memory_limit = 9999;
+    const JobResult result = bench.run_script([](Workspace &, Outputs &) { fail(); });
+    assert_failed(result, ErrorCode::out_of_memory, "needs 9.8 KiB");
 }
 
 // Larger than the band that small reads share, and with chunks that end inside rows.
@@ -175,7 +173,7 @@ int main() {
         cmocka_unit_test(an_input_that_changes_while_it_is_read_fails_the_job),
         cmocka_unit_test(a_growing_array_moves_to_a_file_when_it_is_large),
         cmocka_unit_test(a_cancellation_crosses_a_c_callback_and_leaves_no_file),
-        cmocka_unit_test(allocations_count_against_the_limit),
+        cmocka_unit_test(a_job_that_cannot_fit_is_refused_before_it_runs),
         cmocka_unit_test(a_large_fortran_file_streams_in_c_order),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -4,6 +4,7 @@
 //   RECORDER_NO_INOTIFY=1  inotify is not to be had
 //   RECORDER_CLOCK=N       time() is N seconds ahead, and so are the dates of results that are published
 //   RECORDER_STALL=TEXT    a read of a file with TEXT in its name never returns, nor does a write of TEXT to a pipe
+//   RECORDER_PEAK=FILE     /proc/self/status, which has the peak of resident memory, is copied to FILE at the exit
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -11,8 +12,10 @@
 #include <ctime>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <fstream>
 #include <string>
 #include <string_view>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -56,6 +59,18 @@ void stall_if_in(std::string_view text) {
         pause();
     }
 }
+
+// A parent's wait4() cannot tell, since a child's peak starts at its parent's size.
+const struct PeakReport {
+    const char *path = std::getenv("RECORDER_PEAK");
+
+    PeakReport() { prctl(PR_SET_THP_DISABLE, path != nullptr ? 1 : 0, 0, 0, 0); } // huge pages would round it up
+    ~PeakReport() {
+        if (path != nullptr) {
+            std::ofstream(path) << std::ifstream("/proc/self/status").rdbuf();
+        }
+    }
+} peak_report;
 
 template <typename Call>
 auto record(const std::string &line, Call call) -> decltype(call()) {

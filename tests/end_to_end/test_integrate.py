@@ -85,6 +85,18 @@ class SlaterTest(JobTest):
         for value, each in zip(values, lambdas):
             self.assertAlmostEqual(value, 2 / (5 * (each + 3)), places=6)
 
+    def test_a_streamed_assembly_names_a_bad_target_and_keeps_nans(self):
+        rows = 3000
+        job = dict(self.JOB, integrals="list.npy", factors="factors.npy", targets="targets.npy", size=3)
+        files = {"list.npy": npy([0] * 5 * rows, "<i8", (rows, 5)), "factors.npy": npy([1] * (rows - 1) + [math.nan])}
+        options = ("--backend", "cpu", "--memory-limit", "50K")
+        files["targets.npy"] = npy([0] * (rows - 1) + [2], "<i4")
+        first, second, third = self.result(job, files, options=options)["values"]
+        self.assertEqual((round(first / (rows - 1) * 15 / 2, 6), second, third), (1, 0, "nan"))
+        for target in (3, -1):
+            files["targets.npy"] = npy([0] * (rows - 1) + [target], "<i4")
+            self.assert_fails("targets has {} at index 2999".format(target), job, files, options=options)
+
     def test_assembly(self):
         job = dict(self.JOB, integrals=[[0, 0, 0, 0, 1], [0, 0, 0, 0, 2]], factors=[10, 25], targets=[2, 2], size=3)
         self.assertEqual([round(value, 6) for value in self.result(job)["values"]], [0, 0, 3])
