@@ -1,13 +1,20 @@
 /* Functions of x, for integrating and sampling: written as text, or as a C callback.
  *
  * An expression has numbers, `x`, its parameters, `pi`, `e`, brackets, and, from loosest to tightest:
+ *     or, and, not        1 or 0; anything but 0 is true
  *     < <= > >= == !=     1 or 0; they do not chain
  *     + -
  *     * /
  *     a sign              -x^2 is -(x^2)
  *     ^ or **             2^3^2 is 2^9
- * Its functions are sin cos tan asin acos atan sinh cosh tanh exp log log10 sqrt abs floor erf pow, and min and
- * max of two or more arguments. Names match in any letter case, but a parameter's own spelling comes first.
+ * Its functions are
+ *     abs sign floor ceil round isnan isfinite, if(c, a, b), clip(x, lo, hi), mod(a, b), min and max of two or more
+ *     sqrt cbrt exp exp2 expm1 log ln log2 log10 log1p, pow(a, b), hypot(a, b)
+ *     sin cos tan asin acos atan, atan2(y, x), sinh cosh tanh asinh acosh atanh
+ *     erf erfc gamma lgamma j0 j1
+ * They have the same bits on every back end, and all but the last five are within 2 ulp. `round` takes halves to the even
+ * neighbour, and `mod` has the sign of b. Names match in any letter case, but a parameter's own spelling comes first. A
+ * parameter may have a function's name.
  *
  * A function never changes and belongs to no context: any threads may share one.
  */

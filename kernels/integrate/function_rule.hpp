@@ -1,7 +1,7 @@
-// A fixed rule over a function: where its points lie, and how the GPU shares them out.
+// A fixed rule over a function: where its points lie, and how both back ends share them out.
 #pragma once
 
-#include "kernels/integrate/totals.hpp"
+#include "kernels/integrate/samples.hpp"
 
 namespace jetsum {
 
@@ -19,15 +19,23 @@ struct Mesh {
         return {start, end, {quotient, remainder / f64(count)}, count};
     }
 
-    JETSUM_INLINE Pair<f64> point(i64 index) const {
-        const Pair<f64> sum = exact_product(f64(index), step.high) + from;
-        return {sum.high, fused(f64(index), step.low, sum.low)};
+    JETSUM_INLINE Pair<f64> point(f64 index) const {
+        const Pair<f64> sum = exact_product(index, step.high) + from;
+        return {sum.high, fused(index, step.low, sum.low)};
     }
 };
 
 template <typename T>
 JETSUM_INLINE T point_after(Pair<T> start, Pair<T> step, T steps) {
     return start.high + fused(steps, step.high, fused(steps, step.low, start.low));
+}
+
+// Dekker's sum, in four instructions to Knuth's eight. It is exact unless the term outweighs the total, and then errs
+// by no more than the term's own rounding. `scale` is a power of two.
+template <typename T>
+JETSUM_INLINE Pair<T> plus_scaled(Pair<T> total, T term, T scale) {
+    const T high = fused(term, scale, total.high);
+    return {high, total.low + fused(term, scale, total.high - high)};
 }
 
 // A team of lanes takes a tile, in which neighbouring lanes take neighbouring points. An integral's last tile is
@@ -46,6 +54,28 @@ struct RuleArguments {
     u32 points_per_lane;
     u32 parameter_count;
     FixedRule rule;
+
+    // A tile that overflows is done again, scaled down by more than its weights and length can make up.
+    static constexpr int overflow_shift = SafeRange<T>::overflow_shift + 8;
+
+    JETSUM_INLINE i64 first_of(u64 tile) const { return 1 + i64(tile) * (lanes * points_per_lane); }
+
+    JETSUM_INLINE u32 length_of(u64 tile) const {
+        return tile == ends_tile ? 2 : u32(smaller<i64>(mesh.intervals - first_of(tile), lanes * points_per_lane));
+    }
+
+    JETSUM_INLINE Pair<T> start_of(u64 tile, u32 lane) const {
+        if (tile == ends_tile) {
+            return {T(lane == 0 ? mesh.from : mesh.to), 0};
+        }
+        const Pair<f64> start = normalized(mesh.point(f64(first_of(tile)) + i32(lane)));
+        return split_double<T>(start.high, start.low);
+    }
+
+    // A lane's points are all odd or all even, so they have one weight.
+    JETSUM_INLINE T weight_of(u64 tile, u32 lane) const {
+        return T(tile == ends_tile ? rule.end_weight() : rule.inner_weight(first_of(tile) + lane));
+    }
 };
 
 template <typename T>
@@ -56,8 +86,20 @@ struct ParameterArguments {
     u32 unused;
 };
 
-// Points `first` to `first + count - 1`, of 0 to mesh.intervals.
+// A function that the CPU evaluates a block of points at a time.
 template <typename T>
-void place_points_on_cpu(const Mesh &mesh, i64 first, u32 count, T *points);
+class CpuIntegrand {
+public:
+    static constexpr u32 most_points = 256;
+
+    virtual T *points() = 0;
+    virtual const T *evaluate(u32 count) = 0;
+
+protected:
+    ~CpuIntegrand() = default;
+};
+
+template <typename T>
+SumRecord<T> tile_record_on_cpu(const RuleArguments<T> &arguments, u64 tile, CpuIntegrand<T> &integrand);
 
 } // namespace jetsum

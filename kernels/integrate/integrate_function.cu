@@ -4,13 +4,11 @@
 #include "kernels/common/warp.cuh"
 #include "kernels/integrate/function_rule.hpp"
 #include "kernels/integrate/integrand.cuh"
-#include "kernels/integrate/samples.hpp"
 
 using namespace jetsum;
 
 namespace {
 
-// A lane's points are all odd or all even, so they have one weight.
 struct LanePoints {
     Pair<T> start;
     u32 count;
@@ -18,23 +16,8 @@ struct LanePoints {
 };
 
 JETSUM_DEVICE LanePoints points_of(const RuleArguments<T> &arguments, u64 tile, u32 lane) {
-    const Mesh &mesh = arguments.mesh;
-    if (tile == arguments.ends_tile) {
-        return {{T(lane == 0 ? mesh.from : mesh.to), 0}, lane < 2 ? 1U : 0U, T(arguments.rule.end_weight())};
-    }
-    const u32 tile_length = arguments.lanes * arguments.points_per_lane;
-    const i64 first = 1 + i64(tile) * tile_length;
-    const u32 length = u32(smaller<i64>(mesh.intervals - first, tile_length));
-    const Pair<f64> start = normalized(mesh.point(first + lane));
-    return {split_double<T>(start.high, start.low), (length + arguments.lanes - 1 - lane) / arguments.lanes,
-            T(arguments.rule.inner_weight(first + lane))};
-}
-
-// Dekker's sum, in four instructions to Knuth's eight. It is exact unless the term outweighs the total, and then errs
-// by no more than the term's own rounding. `scale` is a power of two.
-JETSUM_DEVICE Pair<T> plus_scaled(Pair<T> total, T term, T scale) {
-    const T high = fused(term, scale, total.high);
-    return {high, total.low + fused(term, scale, total.high - high)};
+    return {arguments.start_of(tile, lane), (arguments.length_of(tile) + arguments.lanes - 1 - lane) / arguments.lanes,
+            arguments.weight_of(tile, lane)};
 }
 
 // Points go in twos, which share the loop's and their constants' instructions.
@@ -47,8 +30,8 @@ JETSUM_DEVICE Pair<T> lane_total(const LanePoints &points, Pair<T> step, u64 par
         Pair<T> burst = {0, 0};
         JETSUM_NO_UNROLL
         do {
-            const T first = jetsum_integrand(point_after(points.start, step, steps), parameters);
-            const T second = jetsum_integrand(point_after(points.start, step, steps + 1), parameters);
+            const T first = integrand(point_after(points.start, step, steps), parameters);
+            const T second = integrand(point_after(points.start, step, steps + 1), parameters);
             burst = plus_scaled(plus_scaled(burst, first, scale), steps + 1 < end ? second : 0, scale);
             steps += 2;
         } while (steps < end);
@@ -68,8 +51,7 @@ JETSUM_KERNEL(integrate_threads, integrand_blocks) integrate_tiles(Arguments<Rul
     const u64 parameters =
         reinterpret_cast<usize>(arguments.parameters) + u64(integral) * arguments.parameter_count * sizeof(T);
 
-    // A tile that overflows is done again, scaled down by more than its weights and length can make up.
-    constexpr int overflow_shift = SafeRange<T>::overflow_shift + 8;
+    constexpr int overflow_shift = RuleArguments<T>::overflow_shift;
     SumRecord<T> record = {{0, 0}, 0, 0};
     bool again = false;
     JETSUM_NO_UNROLL

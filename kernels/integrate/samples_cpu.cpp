@@ -1,6 +1,5 @@
 #include "kernels/common/simd.hpp"
 
-#include "kernels/integrate/function_rule.hpp"
 #include "kernels/integrate/running.hpp"
 
 namespace jetsum {
@@ -133,25 +132,9 @@ void write_running_on_cpu(const SampleTable<T> &table, i64 row, i64 leaf, Pair<T
     });
 }
 
-template <typename T>
-void place_points_on_cpu(const Mesh &mesh, i64 first, u32 count, T *points) {
-    with_best_simd([&]() JETSUM_INLINE_LAMBDA {
-        const Pair<f64> start = mesh.point(first);
-        const Pair<f64> step = mesh.step;
-        for (i32 offset = 0; offset < i32(count); ++offset) {
-            points[offset] = T(point_after(start, step, f64(offset)));
-        }
-    });
-    if (first + count > mesh.intervals) {
-        points[count - 1] = T(mesh.to);
-    }
-}
-
 template SumRecord<f32> leaf_record_on_cpu(const SampleTable<f32> &, i64, i64);
 template SumRecord<f64> leaf_record_on_cpu(const SampleTable<f64> &, i64, i64);
 template void write_running_on_cpu(const SampleTable<f32> &, i64, i64, Pair<f32>, Row<f32>);
 template void write_running_on_cpu(const SampleTable<f64> &, i64, i64, Pair<f64>, Row<f64>);
-template void place_points_on_cpu(const Mesh &, i64, u32, f32 *);
-template void place_points_on_cpu(const Mesh &, i64, u32, f64 *);
 
 } // namespace jetsum

@@ -98,9 +98,10 @@ const T *Evaluator<T>::evaluate_node(u32 node, u32 count) {
 }
 
 template <typename T>
-const T *Evaluator<T>::evaluate_difference(u32 node, u32 left, u32 right, u32 count) {
-    run(function_.program.nodes[node].first, node, count);
-    apply(Operation::subtract, {left, right, right}, nullptr, spare_block(), count);
+const T *Evaluator<T>::evaluate_instead(u32 node, Operation operation, u32 other, u32 count) {
+    const Node &parent = function_.program.nodes[node];
+    run(parent.first, node, count);
+    apply(operation, {parent.operands[0], other, other}, nullptr, spare_block(), count);
     return spare_block();
 }
 

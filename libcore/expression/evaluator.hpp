@@ -27,9 +27,9 @@ public:
     // The values at the first `count` points, valid until the next call. They may be an array's own block.
     const T *evaluate(u32 count);
 
-    // For programs: the same for one node; and for one of its operands less another.
+    // For programs: the same for one node; and for another operation on its first operand and `other`.
     const T *evaluate_node(u32 node, u32 count);
-    const T *evaluate_difference(u32 node, u32 left, u32 right, u32 count);
+    const T *evaluate_instead(u32 node, Operation operation, u32 other, u32 count);
 
 private:
     T *place_of(u32 node) const;

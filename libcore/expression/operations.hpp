@@ -33,20 +33,36 @@ namespace jetsum::expression {
     ROW(isnan, "isnan", 1, 2, math::one_if<V>(math::is_nan(a)))                                                        \
     ROW(isfinite, "isfinite", 1, 2, math::one_if<V>(abs(a) < math::infinite))                                          \
     ROW(sqrt, "sqrt", 1, 12, sqrt(a))                                                                                  \
-    ROW(pow, "pow", 2, 100, LIBM(pow))                                                                                 \
-    ROW(sin, "sin", 1, 30, LIBM1(sin))                                                                                 \
-    ROW(cos, "cos", 1, 30, LIBM1(cos))                                                                                 \
-    ROW(tan, "tan", 1, 40, LIBM1(tan))                                                                                 \
-    ROW(asin, "asin", 1, 30, LIBM1(asin))                                                                              \
-    ROW(acos, "acos", 1, 30, LIBM1(acos))                                                                              \
-    ROW(atan, "atan", 1, 35, LIBM1(atan))                                                                              \
-    ROW(sinh, "sinh", 1, 30, LIBM1(sinh))                                                                              \
-    ROW(cosh, "cosh", 1, 20, LIBM1(cosh))                                                                              \
-    ROW(tanh, "tanh", 1, 25, LIBM1(tanh))                                                                              \
-    ROW(exp, "exp", 1, 15, LIBM1(exp))                                                                                 \
-    ROW(log, "log", 1, 25, LIBM1(log))                                                                                 \
-    ROW(log10, "log10", 1, 25, LIBM1(log10))                                                                           \
-    ROW(erf, "erf", 1, 30, LIBM1(erf))
+    ROW(mod, "mod", 2, 50, math::mod(a, b))                                                                            \
+    ROW(hypot, "hypot", 2, 30, math::hypot(a, b))                                                                      \
+    ROW(pow, "pow", 2, 130, math::pow(a, b))                                                                           \
+    ROW(cbrt, "cbrt", 1, 80, math::cbrt(a))                                                                            \
+    ROW(exp, "exp", 1, 15, math::exp(a))                                                                               \
+    ROW(exp2, "exp2", 1, 30, math::exp2(a))                                                                            \
+    ROW(expm1, "expm1", 1, 40, math::expm1(a))                                                                         \
+    ROW(log, "log", 1, 35, math::log(a))                                                                               \
+    ROW(log2, "log2", 1, 42, math::log_times(a, math::log2_of_e))                                                      \
+    ROW(log10, "log10", 1, 42, math::log_times(a, math::log10_of_e))                                                   \
+    ROW(log1p, "log1p", 1, 55, math::log1p(a))                                                                         \
+    ROW(sin, "sin", 1, 30, math::wave(a, 0))                                                                           \
+    ROW(cos, "cos", 1, 30, math::wave(a, 1))                                                                           \
+    ROW(tan, "tan", 1, 70, math::tan(a))                                                                               \
+    ROW(asin, "asin", 1, 55, math::asin(a))                                                                            \
+    ROW(acos, "acos", 1, 55, math::acos(a))                                                                            \
+    ROW(atan, "atan", 1, 65, math::atan(a))                                                                            \
+    ROW(atan2, "atan2", 2, 80, math::atan2(a, b))                                                                      \
+    ROW(sinh, "sinh", 1, 70, math::sinh(a))                                                                            \
+    ROW(cosh, "cosh", 1, 45, math::cosh(a))                                                                            \
+    ROW(tanh, "tanh", 1, 60, math::tanh(a))                                                                            \
+    ROW(asinh, "asinh", 1, 100, math::asinh(a))                                                                        \
+    ROW(acosh, "acosh", 1, 100, math::acosh(a))                                                                        \
+    ROW(atanh, "atanh", 1, 80, math::atanh(a))                                                                         \
+    ROW(erf, "erf", 1, 90, math::erf(a))                                                                               \
+    ROW(erfc, "erfc", 1, 90, math::erfc(a))                                                                            \
+    ROW(gamma, "gamma", 1, 450, math::gamma(a))                                                                        \
+    ROW(lgamma, "lgamma", 1, 450, math::lgamma(a))                                                                     \
+    ROW(j0, "j0", 1, 170, math::bessel<0>(a))                                                                          \
+    ROW(j1, "j1", 1, 170, math::bessel<1>(a))
 
 #define JETSUM_ENUMERATOR(name, text, operands, instructions, definition) name,
 enum class Operation : u8 { JETSUM_OPERATIONS(JETSUM_ENUMERATOR) table, constant, parameter, variable };
@@ -76,7 +92,7 @@ constexpr bool is_comparison(Operation operation) {
 
 // f32 has no code of its own for these: it rounds their f64 value.
 constexpr bool is_only_f64(Operation operation) {
-    return operation > Operation::erf && operation < Operation::table;
+    return operation >= Operation::gamma && operation < Operation::table;
 }
 
 } // namespace jetsum::expression

@@ -39,6 +39,10 @@ bool same_word(Text a, Text b) {
                       [](char left, char right) { return lower_case(left) == lower_case(right); });
 }
 
+bool is_not(Text word) {
+    return same_word(word, "not");
+}
+
 std::string quoted(Text word) {
     constexpr size_t longest = 40;
     return '"' + std::string(word.substr(0, longest)) + (word.size() > longest ? "...\"" : "\"");
@@ -194,7 +198,6 @@ private:
     // A parameter may be called "not". In a formula, that shows by there being nothing to negate.
     bool accept_not() {
         const char *start = next_;
-        const auto is_not = [](Text name) { return same_word(name, "not"); };
         if (accept_word("not") && std::none_of(parameters_.begin(), parameters_.end(), is_not) &&
             (!is_formula_ || std::strchr("*/^<>=!),", peek()) == nullptr)) {
             return true;
@@ -282,6 +285,10 @@ private:
             ++next_;
         }
         const Text name(start, size_t(next_ - start));
+        const bool is_parameter = std::any_of(parameters_.begin(), parameters_.end(), is_not);
+        if (is_not(name) && !is_parameter && (peek() == '(' || continues_name(peek()))) {
+            fail_at(start, "\"not\" needs brackets here, around it and what it negates");
+        }
         return accept("(") ? call(name) : is_formula_ ? discovered_value(name) : named_value(name);
     }
 
@@ -370,9 +377,7 @@ private:
         const std::optional<u32> table = find_table(name);
         const std::optional<Operation> operation = table ? Operation::table : find_function(name);
         if (!operation) {
-            const std::string advice = same_word(name, "not") ? "; put brackets around \"not\" and what it negates"
-                                                              : "; there are" + function_names(tables_);
-            fail_at(name.data(), "unknown function " + quoted(name) + advice);
+            fail_at(name.data(), "unknown function " + quoted(name) + "; there are" + function_names(tables_));
         }
         const int wanted = facts_of(*operation).operands;
         const bool takes_more = *operation == Operation::min || *operation == Operation::max;

@@ -4,6 +4,7 @@
 #include "libcore/expression/definitions.hpp"
 
 #include <set>
+#include <sstream>
 
 namespace jetsum::expression {
 namespace {
@@ -42,9 +43,7 @@ Traced<T> fetched(const std::string &place) {
 
 template <typename T, Operation operation>
 Traced<T> trace_definition(const TracedOperands<T> &operands) {
-    if constexpr (operation >= Operation::pow) {
-        refuse("%s has no GPU code in formulas yet", facts_of(operation).name);
-    } else if constexpr (sizeof(T) == sizeof(f32) && is_only_f64(operation)) {
+    if constexpr (sizeof(T) == sizeof(f32) && is_only_f64(operation)) {
         const Traced<f64> wide = result_of<f64>("cvt.f64.f32", spelled(operands[0].variable()));
         return result_of<f32>("cvt.rn.f32.f64", spelled(trace_definition<f64, operation>({wide, wide, wide})));
     } else {
@@ -152,6 +151,39 @@ std::string PtxWriter::write_block(const std::string &x, const std::vector<std::
 std::string PtxWriter::block(const std::string &x, const std::vector<std::string> &parameters,
                              const std::string &result) {
     return is_f32_ ? write_block<f32>(x, parameters, result) : write_block<f64>(x, parameters, result);
+}
+
+std::string with_integrand(std::string module, const Program &program, bool is_f32) {
+    const std::string mark = "// jetsum_integrand ";
+    const std::string directive = ".address_size ";
+    std::vector<size_t> marks;
+    for (size_t at = module.find(mark); at != std::string::npos; at = module.find(mark, at + 1)) {
+        marks.push_back(at);
+    }
+    const size_t heading = module.find(directive);
+    if (marks.empty() || heading == std::string::npos) {
+        fail(JETSUM_ERROR_INTERNAL, "the device code has no place for an integrand");
+    }
+    const std::string address_bits = module.substr(heading + directive.size(), 2);
+    PtxWriter writer(program, is_f32, std::stoi(address_bits), int(marks.size()));
+    std::vector<std::string> parameters;
+    for (u32 index = 0; index < JETSUM_MAX_PARAMETERS; ++index) {
+        parameters.push_back("[%row+" + std::to_string(index * (is_f32 ? sizeof(f32) : sizeof(f64))) + "]");
+    }
+    for (auto at = marks.rbegin(); at != marks.rend(); ++at) {
+        const size_t start = module.rfind('\n', *at) + 1;
+        const size_t end = module.find('\n', *at);
+        std::string value;
+        std::string x;
+        std::string address;
+        std::istringstream(module.substr(*at + mark.size(), end - *at - mark.size())) >> value >> x >> address;
+        std::ostringstream code;
+        code << "{\n\t.reg .u" << address_bits << " %row;\n\tcvt.u" << address_bits << ".u64 %row, " << address
+             << ";\n\tcvta.to.global.u" << address_bits << " %row, %row;\n"
+             << writer.block(x, parameters, value) << "}";
+        module.replace(start, end - start, code.str());
+    }
+    return module.insert(module.find('\n', heading) + 1, writer.declarations());
 }
 
 } // namespace jetsum::expression

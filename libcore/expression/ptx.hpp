@@ -38,7 +38,7 @@ private:
     std::string functions_;
 };
 
-// `module` is PTX that holds the functions of kernels/integrate/integrand.cuh. Makes the program its integrand.
+// `module` is PTX with the marks of kernels/integrate/integrand.cuh. Puts the program at each.
 std::string with_integrand(std::string module, const Program &program, bool is_f32);
 
 } // namespace jetsum::expression

@@ -3,12 +3,10 @@
 
 CLANG ?= clang++
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
-LIBDEVICE ?= $(firstword $(wildcard $(dir $(realpath $(NVCC)))../nvvm/libdevice/libdevice.10.bc \
-    /usr/local/cuda/nvvm/libdevice/libdevice.10.bc $(JETSUM_CACHE)/libdevice.10.bc))
 CLANG_IS_RECENT := $(shell test 0$$($(CLANG) -dumpversion 2>/dev/null | cut -d. -f1) -ge 11 && echo yes)
 
 # Clang serves every board. nvcc serves those that its toolkit knows, so it is the choice on a board.
-DEVICE_COMPILER ?= $(if $(and $(CLANG_IS_RECENT),$(LIBDEVICE)),clang,$(if $(NVCC),nvcc,none))
+DEVICE_COMPILER ?= $(if $(CLANG_IS_RECENT),clang,$(if $(NVCC),nvcc,none))
 
 PTX_DIR ?= build/ptx/$(DEVICE_COMPILER)
 
@@ -27,8 +25,7 @@ TK1_TWIN ?= sm_32
 ifeq ($(DEVICE_COMPILER),clang)
 PTX_TARGETS ?= $(TK1_TWIN) sm_53 sm_62 sm_72
 compile_ptx = $(CLANG) -x cuda -std=c++14 --cuda-device-only --cuda-gpu-arch=$(1) -nocudainc -nocudalib \
-    --cuda-path=/nonexistent -Xclang -target-feature -Xclang +ptx$(PTX_VERSION_$(1)) \
-    -Xclang -mlink-builtin-bitcode -Xclang $(LIBDEVICE) $(DEVICE_FLAGS) \
+    --cuda-path=/nonexistent -Xclang -target-feature -Xclang +ptx$(PTX_VERSION_$(1)) $(DEVICE_FLAGS) \
     -O3 -ffp-contract=off -mllvm -disable-vector-combine -fno-verbose-asm $(WARNINGS) -MMD -MP -S
 else ifeq ($(DEVICE_COMPILER),nvcc)
 ifndef PTX_TARGETS
@@ -62,7 +59,7 @@ $(foreach target,$(PTX_TARGETS),$(foreach source,$(DEVICE_SOURCES),$(eval $(call
 $(BUILD)/generated/images.cpp: $(PTX_FILES:=.gz) FORCE
 ifeq ($(DEVICE_COMPILER),none)
 	@printf '\n*** %s\n*** %s\n\n' 'NO DEVICE COMPILER FOUND: this libjetsum will run on the CPU only.' \
-	    'Install the CUDA toolkit, or run "make setup", and build again.' >&2
+	    'Install clang or the CUDA toolkit, or run "make setup", and build again.' >&2
 endif
 	@mkdir -p $(@D) && packaging/scripts/embed-ptx $(PTX_FILES:=.gz) >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi

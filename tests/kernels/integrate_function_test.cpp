@@ -77,6 +77,26 @@ void every_operation_has_its_value(void **) {
     }
 }
 
+// An odd function leaves nothing but rounding errors, which show any change in the order of the sums.
+void bits_are_those_of_one_cpu_thread(void **) {
+    std::vector<int64_t> sizes = {2, 4, 62, 66, 130, 258, 514, 1026, 1090, 5000, 70002, 300000};
+    if (tests_large_sizes()) {
+        sizes.push_back(int64_t(1) << 28); // two bursts to a lane
+    }
+    for (const char *text : {"sin(7*x) * exp(-x^2)", "x^3 * 1e37", "x^3 * 1e306"}) {
+        const Function function = parsed(text);
+        for (const int64_t intervals : sizes) {
+            for (const jetsum_dtype dtype : {JETSUM_F32, JETSUM_F64}) {
+                describe_case("%s, %lld intervals in %s", text, (long long)intervals, jetsum_dtype_name(dtype));
+                const auto options = rule_options(intervals % 4 == 0 ? simpson : trapezoid, intervals, dtype);
+                jetsum_integral expected = {};
+                assert_ok(jetsum_integrate(baseline(), function.get(), nullptr, -2.7, 2.7, &options, &expected));
+                assert_same_bits(integral(function, -2.7, 2.7, options), expected.value);
+            }
+        }
+    }
+}
+
 void the_ends_are_the_limits_themselves(void **) {
     const Function arc = parsed("sqrt((x - 0.1) * (0.7 - x))");
     for (const jetsum_dtype dtype : {JETSUM_F32, JETSUM_F64}) {
@@ -169,6 +189,7 @@ int main() {
         cmocka_unit_test(parabola_is_right_to_the_last_place),
         cmocka_unit_test(errors_fall_at_each_rules_order),
         cmocka_unit_test(every_operation_has_its_value),
+        cmocka_unit_test(bits_are_those_of_one_cpu_thread),
         cmocka_unit_test(the_ends_are_the_limits_themselves),
         cmocka_unit_test(extreme_values_are_kept),
         cmocka_unit_test(constants_after_a_spike_count),

@@ -71,6 +71,39 @@ void hidden_features_are_found(void **) {
                          {"1/x", 1e-20, 1e20, 40 * M_LN10}});
 }
 
+// Each pulse is far too narrow to be met by sampling.
+void steps_and_kinks_of_every_function_are_found(void **) {
+    assert_all_converge({{"if(x > 777 and x < 777.015625, 64, 0)", 0, 1e4, 1},
+                         {"not (x < 777 or x > 777.015625)", 0, 1e4, 1.0 / 64},
+                         {"clip(64*(x - 777), 0, 1) - clip(64*(x - 777), 1, 2) + 1", 0, 1e4, 1.0 / 64},
+                         {"sign(x - 777) - sign(x - 777.015625)", 0, 1e4, 2.0 / 64},
+                         {"ceil(x/777) - ceil((x - 0.015625)/777)", 1, 1000, 1.0 / 64},
+                         {"round(x/800) - round((x - 0.015625)/800)", 1, 1000, 1.0 / 64},
+                         {"mod(x, 777) - mod(x - 0.015625, 777)", 1, 1000, (999.0 - 777) / 64},
+                         {"mod(x, 3)", 0, 300, 450},
+                         {"isfinite(acos(64*(x - 777)))", 0, 1e4, 2.0 / 64},
+                         {"exp2(-x^2 + 50*x - 625)", 1, 1e6, root_pi / std::sqrt(M_LN2)}});
+}
+
+void every_point_of_a_table_is_a_break(void **) {
+    Random random(4);
+    std::vector<double> x = {400};
+    std::vector<double> y = {0};
+    long double area = 0;
+    while (x.size() < 3000) {
+        const double next = x.back() + random.uniform(1e-4, 0.1);
+        const double height = x.size() % 100 == 50 ? random.uniform() : 0;
+        area += (next - x.back()) * (height + y.back()) / 2;
+        x.push_back(next);
+        y.push_back(height);
+    }
+    const jetsum_table table = {"t", int64_t(x.size()), x.data(), y.data()};
+    const jetsum_parse_options options = {sizeof options, &table, 1};
+    jetsum_function *made = nullptr;
+    assert_ok(jetsum_function_parse_with_options("t(x/2)", nullptr, 0, &options, &made));
+    assert_converges(Function(made, jetsum_function_destroy), 0, 1e5, double(2 * area));
+}
+
 // Both formulas are rounding noise near 0. The first is the derivative of (1 - cos(x))/x.
 void cancellation_is_not_chased(void **) {
     assert_all_converge({{"sin(x)/x - (1 - cos(x))/x^2", -1, 1, 2 * (1 - std::cos(1.0))},
@@ -161,6 +194,8 @@ int main() {
         cmocka_unit_test(singular_ends_converge),
         cmocka_unit_test(infinite_ranges_converge),
         cmocka_unit_test(hidden_features_are_found),
+        cmocka_unit_test(steps_and_kinks_of_every_function_are_found),
+        cmocka_unit_test(every_point_of_a_table_is_a_break),
         cmocka_unit_test(cancellation_is_not_chased),
         cmocka_unit_test(peaks_and_steps_anywhere_are_found),
         cmocka_unit_test(what_has_no_integral_gets_no_value),

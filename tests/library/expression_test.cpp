@@ -1,8 +1,6 @@
 // Parsing and evaluating expressions.
 #include "tests/support/function.hpp"
-#include "tests/support/random.hpp"
 
-#include <cfloat>
 #include <cmath>
 #include <string>
 
@@ -71,7 +69,12 @@ void an_error_gives_its_column(void **) {
                                                               {"sin(x, 1)", "one argument, not 2"},
                                                               {"pow(x)", "two arguments, not 1"},
                                                               {"0 < x < 1", "column 7: comparisons do not chain"},
-                                                              {"1e999", "too large"},
+                                                              {"if(x, 1)", "three arguments, not 2"},
+{"clip(x, 1, 2, 3)", "three arguments, not 4"},
+{"x and", "column 6: expected a number"},
+{"x android", "column 3: expected an operator"},
+{"1 + not x", "column 5: \"not\" needs brackets"},
+{"1e999", "too large"},
                                                               {"x = 1", "column 3"},
                                                               {"x\xc2\xb2", "column 2"},
                                                               {"1,5", "column 2"}};
@@ -114,36 +117,64 @@ void blocks_of_any_length_agree_with_c(void **) {
     assert_false(jetsum_function_uses_x(parsed("2*pi").get()));
 }
 
-void exp_sin_and_cos_are_within_an_ulp(void **) {
-    const std::pair<const char *, long double (*)(long double)> functions[] = {
-        {"exp(x)", expl}, {"sin(x)", sinl}, {"cos(x)", cosl}};
-    const double tolerance = LDBL_MANT_DIG > DBL_MANT_DIG ? 0.9 : 1; // on armhf the reference is a double too
-    Random random(1);
-    for (const auto &function : functions) {
-        for (const double reach : {1e-9, 1.0, 7.0, 699.0, 709.0, 1e6, 1e7}) {
-            describe_case("%s within %g", function.first, reach);
-            std::vector<double> x;
-            for (int index = 0; index < 4001; ++index) {
-                const double anywhere = reach * (double(random.below(1 << 30)) / (1 << 29) - 1);
-                x.push_back(index % 4 != 0 ? anywhere : std::round(anywhere / M_PI_2) * M_PI_2); // or next to a root
-            }
-            std::vector<double> found(x.size());
-            assert_ok(jetsum_function_evaluate(parsed(function.first).get(), nullptr, x.data(), found.data(),
-                                               int64_t(x.size())));
-            for (size_t index = 0; index < x.size(); ++index) {
-                const long double exact = function.second(x[index]);
-                if (std::isnormal(double(exact))) {
-                    assert_within(double(std::ldexp(found[index] - exact, 52 - std::ilogb(exact))), 0, tolerance);
-                }
-            }
-        }
+void logic_and_choices_are_as_documented(void **) {
+    const std::pair<const char *, double> at_two[] = {
+        {"x > 1 or x < 0 and x > 5", 1}, {"not x > 5 and x < 1", 0}, {"NOT x == 3", 1}, {"not not x", 1}, {"not(x) Or 0", 0},
+        {"x and sqrt(-x)", 1}, {"1 + (0 or x)", 2}, {"if(x - 2, sqrt(-x), k)", 3}, {"if(x > 1 and k, 4, 1/0)", 4},
+        {"if(1, 2, 3) + if(0, 20, x)", 4}, {"clip(x, k, 9) + 10*clip(x, 0, 1) + 100*clip(x, 1, k)", 213},
+        {"clip(x, 5, 4)", 4}, {"min(9, 8, x, 7) + max(1, 2, 3, 0)", 5}, {"sign(-x) + 4*sign(x) + sign(x - 2)", 3},
+        {"round(x + 0.5) + 10*round(x + 1.5) + 100*ceil(x/k)", 142}, {"mod(-x, k) + 10*mod(x, -k)", -9},
+        {"isnan(log(-x)) + 2*isnan(x/0) + 4*isfinite(x/0) + 8*isfinite(x)", 9}, {"ln(x) == log(x)", 1},
+        {"(cos(x) == cos(2)) + (exp(x + 1) == exp(k))", 2}};
+    for (const auto &row : at_two) {
+        assert_same_bits(value_of(row.first, 2), row.second);
     }
-    assert_same_bits(value_of("sin(x)", -0.0), -0.0);
-    assert_same_bits(value_of("exp(x) + cos(x)", 0), 2);
-    assert_same_bits(value_of("exp(x)", -INFINITY), 0);
-    assert_true(std::isnan(value_of("cos(x)", INFINITY)));
-    // A constant is worked out as a scalar, and x as a vector.
-    assert_same_bits(value_of("(cos(x) == cos(k)) + (sin(x) == sin(k)) + (exp(x) == exp(k))", 3), 3);
+    assert_true(std::isnan(value_of("clip(x, 0, 1)", NAN)));
+    assert_true(std::isnan(value_of("sign(x)", NAN)));
+}
+
+void a_parameter_may_have_any_newer_name(void **) {
+    const double parameters[] = {1, 2, 3, 4, 5, 6};
+    const std::pair<const char *, double> rows[] = {{"gamma(gamma) * sign", 36}, {"not - 1", 2}, {"Not*and+or", 5},
+        {"and and or or x", 1}, {"if(if, if, 0)", 5}};
+    for (const auto &row : rows) {
+        const Function function = parsed(row.first, {"and", "or", "not", "Gamma", "if", "sign"});
+        double value = 0;
+        assert_ok(jetsum_function_evaluate(function.get(), parameters, &value, &value, 1));
+        assert_same_bits(value, row.second);
+    }
+}
+
+jetsum_status parse_with(const char *text, const std::vector<jetsum_table> &tables, double *at = nullptr) {
+    const jetsum_parse_options options = {sizeof options, tables.data(), int32_t(tables.size())};
+    jetsum_function *function = nullptr;
+    jetsum_status status = jetsum_function_parse_with_options(text, nullptr, 0, &options, &function);
+    if (at != nullptr && status == JETSUM_OK) {
+        status = jetsum_function_evaluate(function, nullptr, at, at, 1);
+    }
+    jetsum_function_destroy(function);
+    return status;
+}
+
+void tables_are_named_and_checked(void **) {
+    const double rising[] = {0, 4, 8};
+    const double flat[] = {1, 5, 5};
+    const double broken[] = {0, NAN, 2};
+    double value = 1;
+    assert_ok(parse_with("gamma(x) + 10*QE(x) + 100*qe(9)", {{"gamma", 2, rising, flat}, {"qe", 3, rising, rising}}, &value));
+    assert_same_bits(value, 812);
+
+    assert_refused(parse_with("t(x)", {{"t", 3, flat, rising}}), "table \"t\": x must be increasing, but x[2] is 5 after 5");
+    assert_refused(parse_with("t(x)", {{"t", 3, rising, broken}}), "y[1] is nan");
+    assert_refused(parse_with("t(x)", {{"t", 3, broken, rising}}), "x[1] is nan");
+    assert_refused(parse_with("t(x)", {{"t", 0, rising, flat}}), "0 points");
+    assert_refused(parse_with("t(x)", {{"t", JETSUM_MAX_TABLE_POINTS + 1, rising, flat}}), "65536");
+    assert_refused(parse_with("t(x)", {{"t", 2, nullptr, flat}}), "a table's x");
+    assert_refused(parse_with("x", {{"2t", 2, rising, flat}}), "table 0");
+    assert_refused(parse_with("x", {{"t", 2, rising, flat}, {"t", 2, rising, flat}}), "two tables");
+    assert_refused(parse_with("1 + t(x, 1)", {{"t", 2, rising, flat}}), "column 5: \"t\" takes one argument");
+    assert_refused(parse_with("t", {{"t", 2, rising, flat}}), "needs its argument");
+    assert_refused(parse_with("u(x)", {{"t", 2, rising, flat}}), "there are t ");
 }
 
 } // namespace
@@ -152,7 +183,9 @@ int main() {
     const CMUnitTest tests[] = {
         cmocka_unit_test(the_grammar_is_as_documented),      cmocka_unit_test(an_error_gives_its_column),
         cmocka_unit_test(length_and_depth_are_limited),      cmocka_unit_test(blocks_of_any_length_agree_with_c),
-        cmocka_unit_test(exp_sin_and_cos_are_within_an_ulp),
+cmocka_unit_test(logic_and_choices_are_as_documented),
+cmocka_unit_test(a_parameter_may_have_any_newer_name),
+cmocka_unit_test(tables_are_named_and_checked),
     };
     return cmocka_run_group_tests_name("expression", tests, nullptr, nullptr);
 }

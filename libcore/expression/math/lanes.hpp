@@ -104,6 +104,33 @@ bool any(const Mask &holds) {
 
 #endif
 
+// Copying one moves a whole vector. As a plain struct, gcc would move it through memory in pieces.
+template <typename Vector>
+struct Holder {
+    Vector value;
+
+    Holder(const Vector &given) : value(given) {}
+    Holder(const Holder &other) : value(other.value) {} // NOLINT(modernize-use-equals-default)
+    ~Holder() = default;
+
+    Holder &operator=(const Holder &other) { // NOLINT(modernize-use-equals-default, *-self-assignment)
+        value = other.value;
+        return *this;
+    }
+};
+
+template <typename T>
+Holder<T> filled(T value, T * /*type*/) {
+    return value;
+}
+
+#if defined(JETSUM_VECTOR_CODE)
+template <typename T, typename Vector, typename = std::enable_if_t<!std::is_same_v<T, Vector>>>
+JETSUM_VECTOR_CODE Holder<Vector> filled(T value, Vector * /*type*/) {
+    return value - Vector{};
+}
+#endif
+
 template <typename T, int count>
 struct Vector {
     typedef T Type __attribute__((vector_size(count * sizeof(T)))); // NOLINT(modernize-use-using): gcc needs a typedef
@@ -117,32 +144,27 @@ struct Vector<T, 1> {
 } // namespace native
 
 template <typename T, int count>
-struct Lanes {
+struct Lanes : native::Holder<typename native::Vector<T, count>::Type> {
     using Scalar = T;
     using Unsigned = std::make_unsigned_t<BitsOf<T>>;
     using Floats = typename native::Vector<T, count>::Type;
     using Integers = typename native::Vector<Unsigned, count>::Type;
 
-    struct Mask {
-        using Flags = decltype(Floats{} < Floats{});
-        Flags holds;
+    using Flags = decltype(Floats{} < Floats{});
 
-        friend Mask operator&(Mask a, Mask b) { return {Flags(a.holds & b.holds)}; }
-        friend Mask operator|(Mask a, Mask b) { return {Flags(a.holds | b.holds)}; }
-        friend Mask operator!(Mask a) { return {Flags(a.holds == 0)}; }
+    struct Mask : native::Holder<Flags> {
+        explicit Mask(const Flags &flags) : native::Holder<Flags>(flags) {}
+
+        friend Mask operator&(Mask a, Mask b) { return Mask(a.value & b.value); }
+        friend Mask operator|(Mask a, Mask b) { return Mask(a.value | b.value); }
+        friend Mask operator!(Mask a) { return Mask(a.value == 0); }
     };
 
-    struct Word {
-        Integers value;
+    struct Word : native::Holder<Integers> {
+        Word(u64 constant) : Word(native::filled(Unsigned(constant), static_cast<Integers *>(nullptr))) {}
+        explicit Word(const native::Holder<Integers> &held) : native::Holder<Integers>(held) {}
 
-        Word() = default;
-        Word(u64 constant) : value(Unsigned(constant) + Integers{}) {}
-
-        static Word of(const Integers &integers) {
-            Word word;
-            word.value = integers;
-            return word;
-        }
+        static Word of(const Integers &integers) { return Word(native::Holder<Integers>(integers)); }
 
         friend Word operator+(Word a, Word b) { return of(a.value + b.value); }
         friend Word operator-(Word a, Word b) { return of(a.value - b.value); }
@@ -152,8 +174,8 @@ struct Lanes {
         friend Word operator^(Word a, Word b) { return of(a.value ^ b.value); }
         friend Word operator<<(Word a, Word b) { return of(a.value << b.value); }
         friend Word operator>>(Word a, Word b) { return of(a.value >> b.value); }
-        friend Mask operator<(Word a, Word b) { return {typename Mask::Flags(a.value < b.value)}; }
-        friend Mask operator==(Word a, Word b) { return {typename Mask::Flags(a.value == b.value)}; }
+        friend Mask operator<(Word a, Word b) { return Mask(Flags(a.value < b.value)); }
+        friend Mask operator==(Word a, Word b) { return Mask(Flags(a.value == b.value)); }
         friend Lanes as_float(Word a) { return Lanes::of(bit_cast<Floats>(a.value)); }
 
         // A lane that is only along for the ride may hold any index.
@@ -167,30 +189,24 @@ struct Lanes {
         }
     };
 
-    Floats value;
+    Lanes(f64 constant) : Lanes(native::filled(T(constant), static_cast<Floats *>(nullptr))) {}
+    explicit Lanes(const native::Holder<Floats> &held) : native::Holder<Floats>(held) {}
 
-    Lanes() = default;
-    Lanes(f64 constant) : value(T(constant) - Floats{}) {}
-
-    static Lanes of(const Floats &floats) {
-        Lanes lanes;
-        lanes.value = floats;
-        return lanes;
-    }
+    static Lanes of(const Floats &floats) { return Lanes(native::Holder<Floats>(floats)); }
 
     friend Lanes operator-(Lanes a) { return of(-a.value); }
     friend Lanes operator+(Lanes a, Lanes b) { return of(a.value + b.value); }
     friend Lanes operator-(Lanes a, Lanes b) { return of(a.value - b.value); }
     friend Lanes operator*(Lanes a, Lanes b) { return of(a.value * b.value); }
     friend Lanes operator/(Lanes a, Lanes b) { return of(a.value / b.value); }
-    friend Mask operator<(Lanes a, Lanes b) { return {a.value < b.value}; }
-    friend Mask operator<=(Lanes a, Lanes b) { return {a.value <= b.value}; }
+    friend Mask operator<(Lanes a, Lanes b) { return Mask(a.value < b.value); }
+    friend Mask operator<=(Lanes a, Lanes b) { return Mask(a.value <= b.value); }
     friend Mask operator>(Lanes a, Lanes b) { return b < a; }
     friend Mask operator>=(Lanes a, Lanes b) { return b <= a; }
-    friend Mask operator==(Lanes a, Lanes b) { return {a.value == b.value}; }
-    friend Mask operator!=(Lanes a, Lanes b) { return {a.value != b.value}; }
+    friend Mask operator==(Lanes a, Lanes b) { return Mask(a.value == b.value); }
+    friend Mask operator!=(Lanes a, Lanes b) { return Mask(a.value != b.value); }
     friend Word as_word(Lanes a) { return Word::of(bit_cast<Integers>(a.value)); }
-    friend Lanes choose(Mask mask, Lanes a, Lanes b) { return of(mask.holds ? a.value : b.value); }
+    friend Lanes choose(Mask mask, Lanes a, Lanes b) { return of(mask.value ? a.value : b.value); }
     friend Lanes abs(Lanes a) { return as_float(as_word(a) & FloatTraits<T>::magnitude_mask); }
 
     friend Lanes fused(Lanes a, Lanes b, Lanes c) {
@@ -210,14 +226,14 @@ struct Lanes {
 
     template <typename Step>
     static void when(Mask mask, const Step &step) {
-        if (__builtin_expect(native::any(mask.holds), 0)) {
+        if (__builtin_expect(native::any(mask.value), 0)) {
             step();
         }
     }
 
     template <typename Step>
     static void repeat(const Step &step) {
-        while (native::any(step().holds)) {
+        while (native::any(step().value)) {
         }
     }
 

@@ -40,6 +40,8 @@ constexpr int word_bits = is_f32<V> ? 32 : 64;
 template <typename V>
 constexpr int fraction_bits = FloatTraits<typename V::Scalar>::fraction_bits;
 template <typename V>
+constexpr u64 fraction_mask = (u64(1) << fraction_bits<V>)-1;
+template <typename V>
 constexpr int exponent_bias = FloatTraits<typename V::Scalar>::max_exponent;
 template <typename V>
 constexpr u64 sign_bit = u64(1) << (word_bits<V> - 1);
@@ -81,7 +83,7 @@ V times_sign(V x, V sign) {
     return as_float(as_word(x) ^ (as_word(sign) & sign_bit<V>));
 }
 
-// Both keep a NaN.
+// These keep a NaN.
 template <typename V>
 V at_most(V x, f64 limit) {
     return choose(x > limit, V(limit), x);
@@ -93,41 +95,14 @@ V at_least(V x, f64 limit) {
 }
 
 template <typename V>
-V min(V a, V b) {
-    return choose((a < b) | is_nan(a), a, b);
-}
-
-template <typename V>
 V max(V a, V b) {
     return choose((a > b) | is_nan(a), a, b);
 }
 
+// For a word below all_whole.
 template <typename V>
-V sign(V x) {
-    return choose(x > 0, V(1), choose(x < 0, V(-1), abs(x)));
-}
-
-// Halves go to the even neighbour.
-template <typename V>
-V round(V x) {
-    return choose(abs(x) < all_whole<V>, times_sign(abs(x) + all_whole<V> - all_whole<V>, x), x);
-}
-
-// The straight line between a table's two nearest points. `table` holds `count` x and then as many y, as words.
-template <typename V>
-V interpolate(const typename V::Unsigned *table, u32 count, V x) {
-    const auto entry = [&](Word<V> index) { return as_float(look_up(table, 2 * count, index)); };
-    Word<V> index = 0;
-    for (u32 left = count - 1; left > 1; left -= left / 2) {
-        const Word<V> further = index + left / 2;
-        index = as_word(choose(entry(further) <= x, as_float(further), as_float(index)));
-    }
-    const Word<V> next = index + (count > 1 ? 1 : 0);
-    const V low = entry(index);
-    const V high = entry(next);
-    const V start = entry(index + count);
-    const V end = entry(next + count);
-    return choose(x >= high, end, choose(x <= low, start, fused((x - low) / (high - low), end - start, start)));
+V whole_number(Word<V> word) {
+    return as_float(word | as_word(V(all_whole<V>))) - all_whole<V>;
 }
 
 } // namespace jetsum::math

@@ -1,7 +1,7 @@
 // The trapezoid rule and Simpson's over a function.
+#include "kernels/common/leaf_tree.hpp"
 #include "kernels/copy/copy.hpp"
 #include "kernels/integrate/function_rule.hpp"
-#include "kernels/integrate/samples.hpp"
 #include "libcore/call/launches.hpp"
 #include "libcore/expression/ptx.hpp"
 #include "libcore/families/integrate/join.hpp"
@@ -13,7 +13,7 @@ namespace {
 
 using expression::Evaluator;
 
-// The second variant is a batch, and has the driver compile every math function.
+// The second variant is a batch, and has the driver compile many math functions.
 Trial::Call prepare_fixed_rule(Trial &trial) {
     const char *name = "k";
     const char *text = trial.variant == 0
@@ -46,14 +46,26 @@ const KernelRow fixed_rule_row = {{"integrate", "integrate", "integrate_function
                                   {float_types, float_types},
                                   "integrate_samples:integrate_join integrate_samples:integrate_parameters",
                                   {14, Bound::arithmetic},
-                                  {prepare_fixed_rule, 2, 2221, 1e-5}};
+                                  {prepare_fixed_rule, 2, 2221}};
 JETSUM_LIST(fixed_rule_row);
 
-// The CPU applies the rule to each stretch by itself: the weights of a shared end add up to those of an inner point.
-constexpr i64 intervals_per_stretch = sample_leaf_length - 2;
-constexpr i64 intervals_per_task = 16 * intervals_per_stretch;
+constexpr u64 points_per_task = 1 << 16;
 constexpr double instructions_per_round = 1 << 28; // of one thread, between reports of progress
+
+// An integral's tiles are joined in a tree, so many at a time, and those totals are then added in order.
 constexpr u64 most_records = 1 << 18;
+
+template <typename T>
+struct EvaluatedIntegrand final : CpuIntegrand<T> {
+    static_assert(CpuIntegrand<T>::most_points <= expression::block_length);
+
+    EvaluatedIntegrand(const expression::Function &function, T *memory) : evaluator(function, memory) {}
+
+    T *points() override { return evaluator.points(); }
+    const T *evaluate(u32 count) override { return evaluator.evaluate(count); }
+
+    Evaluator<T> evaluator;
+};
 
 // Cuts a batch of integrals, each of `parts` parts, into rounds: of whole integrals, or of some parts of one.
 struct Round {
@@ -101,41 +113,49 @@ public:
         const auto at_most = [&](u64 each) {
             return u64(smaller(double(each) * double(request_.values.count), double(most_records)));
         };
-        const u64 parts = at_most(u64(divide_rounding_up(mesh_.intervals, intervals_per_task)));
-        const u64 tiles = at_most(tiling().ends_tile + 1);
-        return {(Evaluator<T>::memory_length(*request_.function) + sample_leaf_length) * threads * sizeof(T) +
-                    parts * sizeof(Wide),
+        const RuleArguments<T> arguments = tiling();
+        const u64 parts = at_most(arguments.ends_tile / tiles_per_part(arguments) + 1);
+        const u64 tiles = at_most(arguments.ends_tile + 1);
+        return {Evaluator<T>::memory_length(*request_.function) * threads * sizeof(T) + parts * sizeof(Wide),
                 tiles * sizeof(SumRecord<T>) + IntegralJoin::scratch_bytes(tiles) + request_.parameters.bytes() +
                     copy_of(request_.values).gpu};
     }
 
     void run(CpuCall &call) const override {
         const u64 threads = u64(call.threads().size());
-        const size_t memory_length = Evaluator<T>::memory_length(*request_.function) + sample_leaf_length;
+        const size_t memory_length = Evaluator<T>::memory_length(*request_.function);
         T *memory = call.host_scratch<T>(memory_length * threads);
-        const u64 parts = u64(divide_rounding_up(mesh_.intervals, intervals_per_task));
-        const i64 part_length = smaller(mesh_.intervals, intervals_per_task);
-        const u64 together = u64(intervals_per_task / larger<i64>(part_length, 64));
+        const RuleArguments<T> arguments = tiling();
+        const u64 part_tiles = tiles_per_part(arguments);
+        const u64 parts = arguments.ends_tile / part_tiles + 1;
+        const u64 part_length = smaller(u64(mesh_.intervals), part_tiles * arguments.lanes * arguments.points_per_lane);
+        const u64 together = larger<u64>(points_per_task / larger<u64>(part_length, 64), 1);
         const u64 per_thread = u64(instructions_per_round / (point_cost_ * double(part_length))) + 1;
         const u64 most_parts = smaller(per_thread * threads, most_records);
         Wide *sums =
             call.host_scratch<Wide>(u64(smaller(double(most_parts), double(parts) * double(request_.values.count))));
-        Wide total = {};
+        LeafTree<Wide> tree;
+        Wide carry = {};
         for_each_round(request_.values.count, parts, most_parts, [&](const Round &round, double fraction) {
             const u64 items = round.integrals * round.parts;
             request_.for_each_task(call, divide_rounding_up(items, together), [&](u64 task, int thread) {
                 for (u64 item = task * together; item < smaller(items, (task + 1) * together); ++item) {
-                    sums[item] = sum_part(round.first_integral + i64(item / round.parts),
-                                          i64(round.first_part + item % round.parts), memory + memory_length * thread);
+                    sums[item] = sum_part(arguments, round.first_integral + i64(item / round.parts),
+                                          round.first_part + item % round.parts, memory + memory_length * thread);
                 }
             });
             for (u64 item = 0; item < items; ++item) {
-                total = total + sums[item];
-                if (round.first_part + item % round.parts == parts - 1) {
-                    const f64 value = scale_.apply(total);
+                tree.push(sums[item]);
+                const bool is_last = round.first_part + item % round.parts == parts - 1;
+                if (is_last || tree.leaves() * part_tiles == most_records) {
+                    carry = arguments.ends_tile < most_records ? tree.total() : carry + tree.total();
+                    tree = LeafTree<Wide>();
+                }
+                if (is_last) {
+                    const f64 value = scale_.apply(carry);
                     scatter(&value, 1,
                             advanced(request_.values.view(), round.first_integral + i64(item / round.parts)));
-                    total = {};
+                    carry = {};
                 }
             }
             request_.report_progress(fraction);
@@ -154,14 +174,14 @@ public:
         const u64 tiles = arguments.ends_tile + 1;
         const double tile_cost = point_cost_ * gpu_cost<T> * arguments.lanes * arguments.points_per_lane;
         const double all_tiles = double(tiles) * double(request_.values.count);
-        const u64 most_tiles =
-            u64(smaller(all_tiles, double(smaller(u64(call.items_per_launch(tile_cost)), most_records))));
+        const u64 per_launch = u64(call.items_per_launch(tile_cost));
+        const u64 most_tiles = u64(smaller(all_tiles, double(smaller(larger(per_launch, tiles), most_records))));
         if (most_tiles == 0) {
             return;
         }
         const u64 most_integrals = larger<u64>(most_tiles / tiles, 1);
         IntegralJoin join(call, dtype_of<T>(), request_.values, scale_, most_integrals, smaller(tiles, most_tiles));
-        arguments.records = call.scratch<SumRecord<T>>(most_tiles);
+        auto *records = call.scratch<SumRecord<T>>(most_tiles);
         Wide *carry = tiles > most_tiles ? call.scratch<Wide>(1) : nullptr;
         const T *parameters = converted_parameters(call);
         for_each_round(request_.values.count, tiles, most_tiles, [&](const Round &round, double fraction) {
@@ -169,15 +189,22 @@ public:
                 call.zero(carry, sizeof *carry);
             }
             arguments.parameters = parameters + round.first_integral * arguments.parameter_count;
-            arguments.first_tile = round.first_part;
-            arguments.tiles = u32(round.parts);
-            arguments.teams = u32(round.integrals * round.parts);
-            call.launch(module->kernel("integrate_tiles"),
-                        shape_for(arguments.teams * arguments.lanes, integrate_threads), arguments);
-            join.join(arguments.records, round.first_integral, round.integrals, round.parts, carry);
-            if (request_.options.progress != nullptr) {
-                call.wait();
-                request_.report_progress(fraction);
+            for (u64 done = 0; done < round.parts;
+                 done += arguments.tiles) { // in several launches only for one integral
+                arguments.records = records + done;
+                arguments.first_tile = round.first_part + done;
+                arguments.tiles = u32(smaller(per_launch, round.parts - done));
+                arguments.teams = u32(round.integrals * arguments.tiles);
+                call.launch(module->kernel("integrate_tiles"),
+                            shape_for(arguments.teams * arguments.lanes, integrate_threads), arguments);
+                const u64 left = round.parts - done - arguments.tiles;
+                if (left == 0) {
+                    join.join(records, round.first_integral, round.integrals, round.parts, carry);
+                }
+                if (request_.options.progress != nullptr) {
+                    call.wait();
+                    request_.report_progress(fraction - double(left) / all_tiles);
+                }
             }
         });
         if (request_.single != nullptr) {
@@ -188,27 +215,29 @@ public:
     }
 
 private:
-    Wide sum_part(i64 integral, i64 part, T *memory) const {
-        f64 parameters[JETSUM_MAX_PARAMETERS];
-        request_.read_parameters(integral, parameters);
-        Evaluator<T> evaluator(*request_.function, memory + sample_leaf_length);
-        evaluator.bind(parameters);
-        Wide sum = {};
-        const i64 end = smaller(mesh_.intervals, (part + 1) * intervals_per_task);
-        for (i64 first = part * intervals_per_task; first < end; first += intervals_per_stretch) {
-            const u32 count = u32(smaller(intervals_per_stretch, end - first)) + 1;
-            for (u32 done = 0; done < count; done += expression::block_length) {
-                const u32 length = smaller(expression::block_length, count - done);
-                place_points_on_cpu(mesh_, first + done, length, evaluator.points());
-                std::copy_n(evaluator.evaluate(length), length, memory + done);
-            }
-            const SampleTable<T> stretch = {packed_view(memory, sizeof(T), count), {}, {count, 1, rule_, 0}, {1, 0}};
-            sum = sum + widened(leaf_record_on_cpu(stretch, 0, 0));
+    // A part is one task for the CPU. It is a power of two of tiles, and so a subtree.
+    static u64 tiles_per_part(const RuleArguments<T> &arguments) {
+        u64 tiles = 1;
+        while (2 * tiles * arguments.lanes * arguments.points_per_lane <= points_per_task) {
+            tiles *= 2;
         }
-        return sum;
+        return tiles;
     }
 
-    // It depends on the integral alone, so that neither the batch around it nor the GPU's size shows in the sums.
+    Wide sum_part(const RuleArguments<T> &arguments, i64 integral, u64 part, T *memory) const {
+        f64 parameters[JETSUM_MAX_PARAMETERS];
+        request_.read_parameters(integral, parameters);
+        EvaluatedIntegrand<T> integrand(*request_.function, memory);
+        integrand.evaluator.bind(parameters);
+        LeafTree<Wide> tree;
+        const u64 tiles = tiles_per_part(arguments);
+        for (u64 tile = part * tiles; tile < smaller((part + 1) * tiles, arguments.ends_tile + 1); ++tile) {
+            tree.push(widened(tile_record_on_cpu(arguments, tile, integrand)));
+        }
+        return tree.total();
+    }
+
+    // It depends on the integral alone, so that neither the batch around it nor the back end shows in the sums.
     RuleArguments<T> tiling() const {
         constexpr double most_instructions_per_lane = 1 << 21;
         const u64 inner_points = u64(mesh_.intervals - 1);

@@ -12,6 +12,7 @@ constexpr u32 even_samples = 32;
 constexpr u32 most_graded_samples = 280; // by sixteenths, from the largest double to 2^-48
 constexpr u32 tail_samples = 100;
 constexpr u32 sections = 16;
+constexpr u32 most_plain_features = 1024;
 constexpr u32 most_features_per_watch = 256; // a part with more is periodic, and easy to notice by sampling
 constexpr f64 least_summit = 4;              // in an exponent, above a neighbouring sample
 
@@ -23,7 +24,12 @@ bool sharpens(Operation operation) {
     case Operation::subtract:
     case Operation::multiply:
     case Operation::divide:
+    case Operation::choose:
     case Operation::floor:
+    case Operation::ceil:
+    case Operation::round:
+    case Operation::mod:
+    case Operation::table:
     case Operation::sin:
     case Operation::cos:
         return false;
@@ -34,9 +40,10 @@ bool sharpens(Operation operation) {
 
 // Other operations are zero only where an operand is.
 bool makes_zeros(Operation operation) {
-    return operation == Operation::add || operation == Operation::subtract || operation == Operation::sin ||
-           operation == Operation::cos || operation == Operation::tan || operation == Operation::log ||
-           operation == Operation::log10;
+    constexpr Operation makers[] = {Operation::add,    Operation::subtract, Operation::sin,  Operation::cos,
+                                    Operation::tan,    Operation::log,      Operation::log2, Operation::log10,
+                                    Operation::lgamma, Operation::j0,       Operation::j1,   Operation::table};
+    return std::count(std::begin(makers), std::end(makers), operation) > 0;
 }
 
 // Doubles as integers in the same order, so that dividing a range comes down to neighbours in few steps.
@@ -50,15 +57,24 @@ u64 doubles_between(f64 low, f64 high) {
 
 } // namespace
 
+u64 most_features(const expression::Program &program) {
+    u64 points = 0;
+    for (const Node &node : program.nodes) {
+        points += node.operation == Operation::table ? program.table_of(node)->count : 0;
+    }
+    return most_plain_features + 2 * smaller<u64>(points, JETSUM_MAX_TABLE_POINTS); // there and back, as in t(abs(x))
+}
+
 FeatureFinder::FeatureFinder(CpuCall &call, Integrand &integrand)
     : integrand_(integrand), watches_(call, 2 * integrand.program().nodes.size()),
-      grid_(call, even_samples + 2 * most_graded_samples), found_(call, most_features) {
+      grid_(call, even_samples + 2 * most_graded_samples), found_(call, most_features(integrand.program())),
+      capacity_(most_features(integrand.program())) {
     choose_watches(call);
 }
 
 u64 FeatureFinder::scratch_bytes(const expression::Program &program) {
     return program.nodes.size() * (2 * sizeof(Watch) + sizeof(bool)) +
-           (even_samples + 2 * most_graded_samples) * sizeof(Sample) + most_features * sizeof(f64);
+           (even_samples + 2 * most_graded_samples) * sizeof(Sample) + most_features(program) * sizeof(f64);
 }
 
 void FeatureFinder::choose_watches(CpuCall &call) {
@@ -71,20 +87,38 @@ void FeatureFinder::choose_watches(CpuCall &call) {
         if (!node.varies || operation == Operation::variable) {
             continue;
         }
-        matters[node.operands[0]] |= matters[index] || sharpens(operation);
-        matters[node.operands[1]] |= matters[index] || sharpens(operation) || operation == Operation::divide;
-        if (is_comparison(operation) || operation == Operation::min || operation == Operation::max) {
-            watches_.push_back({index, Event::crossing});
-        } else if (operation == Operation::floor) {
-            watches_.push_back({index, Event::step});
-        } else if (operation == Operation::exp) {
-            watches_.push_back({node.operands[0], Event::summit});
-        } else if (matters[index] && makes_zeros(operation)) {
-            watches_.push_back({index, Event::sign_change});
+        for (size_t operand = 0; operand < node.operands.size(); ++operand) {
+            matters[node.operands[operand]] |=
+                matters[index] || sharpens(operation) || (operand == 1 && operation == Operation::divide);
         }
+        watch_node(index, matters[index]);
     }
     // The innermost first: if there is not room for all, they are the surest.
     std::reverse(watches_.begin(), watches_.end());
+}
+
+// Adds at most two watches.
+void FeatureFinder::watch_node(u32 index, bool matters) {
+    const Node &node = integrand_.program().nodes[index];
+    const auto is_among = [&](std::initializer_list<Operation> operations) {
+        return std::count(operations.begin(), operations.end(), node.operation) > 0;
+    };
+    if (is_comparison(node.operation) || is_among({Operation::min, Operation::max, Operation::clip})) {
+        watches_.push_back({index, Event::crossing, node.operands[1]});
+    } else if (is_among({Operation::floor, Operation::ceil, Operation::round, Operation::isnan, Operation::isfinite})) {
+        watches_.push_back({index, Event::step});
+    } else if (node.operation == Operation::mod) {
+        watches_.push_back({index, Event::wrap, node.operands[1]});
+    } else if (node.operation == Operation::table) {
+        watches_.push_back({index, Event::knot});
+    } else if (is_among({Operation::exp, Operation::exp2, Operation::expm1})) {
+        watches_.push_back({node.operands[0], Event::summit});
+    }
+    if (node.operation == Operation::clip) {
+        watches_.push_back({index, Event::crossing, node.operands[2]});
+    } else if (matters && makes_zeros(node.operation)) {
+        watches_.push_back({index, Event::sign_change});
+    }
 }
 
 void FeatureFinder::add_features(ScratchList<f64> &anchors) {
@@ -96,7 +130,8 @@ void FeatureFinder::add_features(ScratchList<f64> &anchors) {
         lay_grid(anchors[segment], anchors[segment + 1]);
         for (const Watch &watch : watches_) {
             const size_t before = found_.size();
-            limit_ = smaller<size_t>(before + most_features_per_watch, most_features);
+            limit_ =
+                watch.event == Event::knot ? capacity_ : smaller<size_t>(before + most_features_per_watch, capacity_);
             follow(watch);
             found_.truncate(is_full() ? before : found_.size());
         }
@@ -139,10 +174,29 @@ void FeatureFinder::lay_grid(f64 low, f64 high) {
 }
 
 const f64 *FeatureFinder::evaluate(const Watch &watch, u32 count) {
-    const expression::Operands &operands = integrand_.program().nodes[watch.node].operands;
-    return watch.event == Event::crossing
-               ? integrand_.evaluator().evaluate_difference(watch.node, operands[0], operands[1], count)
-               : integrand_.evaluator().evaluate_node(watch.node, count);
+    expression::Evaluator<f64> &evaluator = integrand_.evaluator();
+    switch (watch.event) {
+    case Event::crossing:
+        return evaluator.evaluate_instead(watch.node, Operation::subtract, watch.other, count);
+    case Event::wrap:
+        return evaluator.evaluate_instead(watch.node, Operation::divide, watch.other, count);
+    case Event::knot:
+        return evaluator.evaluate_node(integrand_.program().nodes[watch.node].operands[0], count);
+    default:
+        return evaluator.evaluate_node(watch.node, count);
+    }
+}
+
+// What changes at the event.
+f64 FeatureFinder::level_of(const Watch &watch, f64 value) const {
+    if (watch.event == Event::knot && !std::isnan(value)) {
+        const expression::Table &table = *integrand_.program().table_of(integrand_.program().nodes[watch.node]);
+        const u64 *knots = table.words<f64>();
+        return f64(
+            std::partition_point(knots, knots + table.count, [&](u64 knot) { return bit_cast<f64>(knot) <= value; }) -
+            knots);
+    }
+    return watch.follows_levels() ? std::floor(value) : f64(value > 0);
 }
 
 // False if rounding could have given the value its sign.
@@ -150,7 +204,7 @@ bool FeatureFinder::is_significant(const Watch &watch, const Sample &sample) con
     const Node &node = integrand_.program().nodes[watch.node];
     const f64 noise = watch.event != Event::crossing ? integrand_.rounding_error(watch.node, sample.x)
                                                      : integrand_.rounding_error(node.operands[0], sample.x) +
-                                                           integrand_.rounding_error(node.operands[1], sample.x);
+                                                           integrand_.rounding_error(watch.other, sample.x);
     return std::abs(sample.value) > noise;
 }
 
@@ -173,9 +227,9 @@ void FeatureFinder::follow(const Watch &watch) {
                 sample.value >= next->value && sample.value - smaller(previous->value, next->value) > least_summit) {
                 locate_summit(watch, previous->x, next->x);
             }
-        } else if (std::isnan(sample.value) || (watch.event != Event::step && sample.value == 0)) {
+        } else if (std::isnan(sample.value) || (!watch.follows_levels() && sample.value == 0)) {
             continue;
-        } else if (previous != nullptr && watch.event == Event::step) {
+        } else if (previous != nullptr && watch.follows_levels()) {
             locate_changes(watch, *previous, sample);
         } else if (previous != nullptr && (sample.value > 0) != (previous->value > 0)) {
             if (!is_significant(watch, sample)) {
@@ -205,8 +259,7 @@ void FeatureFinder::subdivide(const Watch &watch, f64 low, f64 high, Sample *sam
 
 void FeatureFinder::locate_changes(const Watch &watch, const Sample &low, const Sample &high) {
     const auto differ = [&](const Sample &left, const Sample &right) {
-        return watch.event == Event::step ? left.value < right.value || left.value > right.value
-                                          : (left.value > 0) != (right.value > 0);
+        return std::islessgreater(level_of(watch, left.value), level_of(watch, right.value));
     };
     if (is_full() || !differ(low, high)) {
         return;
@@ -220,7 +273,7 @@ void FeatureFinder::locate_changes(const Watch &watch, const Sample &low, const 
     for (u32 index = 0; index < sections; ++index) {
         locate_changes(watch, samples[index], samples[index + 1]);
         // Rounding may make one zero look like many.
-        if (watch.event != Event::step && differ(samples[index], samples[index + 1])) {
+        if (!watch.follows_levels() && differ(samples[index], samples[index + 1])) {
             return;
         }
     }

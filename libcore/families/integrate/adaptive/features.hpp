@@ -9,7 +9,8 @@
 
 namespace jetsum::adaptive {
 
-constexpr u32 most_features = 1024;
+// Some for any expression, and one for each point of a table.
+u64 most_features(const expression::Program &program);
 
 class FeatureFinder {
 public:
@@ -17,20 +18,25 @@ public:
 
     static u64 scratch_bytes(const expression::Program &program);
 
-    // `anchors` is sorted, and runs from limit to limit. Adds up to most_features more, and leaves it so.
+    // `anchors` is sorted, and runs from limit to limit. Adds up to most_features() more, and leaves it so.
     void add_features(ScratchList<f64> &anchors);
 
 private:
     enum class Event : u8 {
         sign_change,
-        crossing, // of the node's two operands
+        crossing, // of the node's first operand and another
         step,
+        wrap, // of a remainder
+        knot, // of a table
         summit
     };
 
     struct Watch {
         u32 node;
         Event event;
+        u32 other = 0; // the operand, for a crossing or a wrap
+
+        bool follows_levels() const { return event == Event::step || event == Event::wrap || event == Event::knot; }
     };
 
     struct Sample {
@@ -39,9 +45,11 @@ private:
     };
 
     void choose_watches(CpuCall &call);
+    void watch_node(u32 index, bool matters);
     void lay_grid(f64 low, f64 high);
     void follow(const Watch &watch);
     const f64 *evaluate(const Watch &watch, u32 count);
+    f64 level_of(const Watch &watch, f64 value) const;
     bool is_significant(const Watch &watch, const Sample &sample) const;
     void subdivide(const Watch &watch, f64 low, f64 high, Sample *samples);
     void locate_changes(const Watch &watch, const Sample &low, const Sample &high);
@@ -52,6 +60,7 @@ private:
     ScratchList<Watch> watches_;
     ScratchList<Sample> grid_;
     ScratchList<f64> found_;
+    size_t capacity_;
     size_t limit_ = 0;
 };
 

@@ -15,12 +15,12 @@ constexpr u32 first_panels_of_callback = 128;
 constexpr i64 splits_for_traces = 100;
 constexpr f64 trace_tolerance = 1e-3;
 
-u64 most_anchors(const jetsum_integrate_options &options) {
-    return u64(options.point_count) + most_features + 3;
+u64 most_anchors(const expression::Function &function, const jetsum_integrate_options &options) {
+    return u64(options.point_count) + most_features(function.program) + 3;
 }
 
-u64 most_panels(const jetsum_integrate_options &options) {
-    return 2 * most_anchors(options) + 2 * u64(first_panels_of_callback) + u64(options.max_subdivisions);
+u64 most_panels(const expression::Function &function, const jetsum_integrate_options &options) {
+    return 2 * most_anchors(function, options) + 2 * u64(first_panels_of_callback) + u64(options.max_subdivisions);
 }
 
 } // namespace
@@ -30,13 +30,14 @@ u64 Integrator::scratch_bytes(const expression::Function &function, const jetsum
         (expression::Evaluator<f64>::memory_length(function) + 2 * function.program.nodes.size()) * sizeof(f64);
     constexpr u64 lists = 9;
     return of_integrand + FeatureFinder::scratch_bytes(function.program) +
-           most_anchors(options) * (sizeof(f64) + 2 * sizeof(Branch)) + most_panels(options) * sizeof(Panel) +
-           lists * Arena<HostBlock>::alignment;
+           most_anchors(function, options) * (sizeof(f64) + 2 * sizeof(Branch)) +
+           most_panels(function, options) * sizeof(Panel) + lists * Arena<HostBlock>::alignment;
 }
 
 Integrator::Integrator(CpuCall &call, const expression::Function &function, const jetsum_integrate_options &options)
-    : options_(options), integrand_(call, function), features_(call, integrand_), anchors_(call, most_anchors(options)),
-      branches_(call, 2 * most_anchors(options)), panels_(call, most_panels(options)) {}
+    : options_(options), integrand_(call, function), features_(call, integrand_),
+      anchors_(call, most_anchors(function, options)), branches_(call, 2 * most_anchors(function, options)),
+      panels_(call, most_panels(function, options)) {}
 
 Outcome Integrator::integrate(const f64 *parameters, f64 from, f64 to, FunctionRef<void()> pause) {
     outcome_ = {};
