@@ -12,9 +12,9 @@
  *     sqrt cbrt exp exp2 expm1 log ln log2 log10 log1p, pow(a, b), hypot(a, b)
  *     sin cos tan asin acos atan, atan2(y, x), sinh cosh tanh asinh acosh atanh
  *     erf erfc gamma lgamma j0 j1
- * They have the same bits on every back end, and all but the last five are within 2 ulp. `round` takes halves to the even
- * neighbour, and `mod` has the sign of b. Names match in any letter case, but a parameter's own spelling comes first. A
- * parameter may have a function's name.
+ * They have the same bits on every back end, and all but the last five are within 2 ulp. `round` takes halves to the
+ * even neighbour, and `mod` has the sign of b. Names match in any letter case, but a parameter's own spelling comes
+ * first. A parameter may have a function's name.
  *
  * A function never changes and belongs to no context: any threads may share one.
  */

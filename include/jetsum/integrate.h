@@ -1,8 +1,6 @@
 /* Integrals of functions and of sampled data.
  *
- * Integrals of samples have the same bits whatever the back end, board, thread count or strides. Those of a function
- * repeat to the bit on one back end; between back ends they differ as their math libraries do, by a few units in the
- * last place of each value of the function.
+ * Those of samples and of expressions have the same bits whatever the back end, board, thread count or strides.
  *
  * Barriers (see jetsum/stream.h): Simpson's rule with x, whose order is checked, and a call with a progress callback.
  */

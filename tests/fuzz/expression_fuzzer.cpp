@@ -1,5 +1,5 @@
-// Fuzzes the expression parser, for integrands and for formulas. Whatever parses must have the same value by blocks as by
-// a plain walk of its nodes, and must be written as PTX.
+// Fuzzes the expression parser, for integrands and for formulas. Whatever parses must have the same value by blocks as
+// by a plain walk of its nodes, and must be written as PTX.
 #include "libcore/base/error.hpp"
 #include "libcore/expression/evaluator.hpp"
 #include "libcore/expression/parser.hpp"

@@ -70,11 +70,11 @@ void an_error_gives_its_column(void **) {
                                                               {"pow(x)", "two arguments, not 1"},
                                                               {"0 < x < 1", "column 7: comparisons do not chain"},
                                                               {"if(x, 1)", "three arguments, not 2"},
-{"clip(x, 1, 2, 3)", "three arguments, not 4"},
-{"x and", "column 6: expected a number"},
-{"x android", "column 3: expected an operator"},
-{"1 + not x", "column 5: \"not\" needs brackets"},
-{"1e999", "too large"},
+                                                              {"clip(x, 1, 2, 3)", "three arguments, not 4"},
+                                                              {"x and", "column 6: expected a number"},
+                                                              {"x android", "column 3: expected an operator"},
+                                                              {"1 + not x", "column 5: \"not\" needs brackets"},
+                                                              {"1e999", "too large"},
                                                               {"x = 1", "column 3"},
                                                               {"x\xc2\xb2", "column 2"},
                                                               {"1,5", "column 2"}};
@@ -119,12 +119,24 @@ void blocks_of_any_length_agree_with_c(void **) {
 
 void logic_and_choices_are_as_documented(void **) {
     const std::pair<const char *, double> at_two[] = {
-        {"x > 1 or x < 0 and x > 5", 1}, {"not x > 5 and x < 1", 0}, {"NOT x == 3", 1}, {"not not x", 1}, {"not(x) Or 0", 0},
-        {"x and sqrt(-x)", 1}, {"1 + (0 or x)", 2}, {"if(x - 2, sqrt(-x), k)", 3}, {"if(x > 1 and k, 4, 1/0)", 4},
-        {"if(1, 2, 3) + if(0, 20, x)", 4}, {"clip(x, k, 9) + 10*clip(x, 0, 1) + 100*clip(x, 1, k)", 213},
-        {"clip(x, 5, 4)", 4}, {"min(9, 8, x, 7) + max(1, 2, 3, 0)", 5}, {"sign(-x) + 4*sign(x) + sign(x - 2)", 3},
-        {"round(x + 0.5) + 10*round(x + 1.5) + 100*ceil(x/k)", 142}, {"mod(-x, k) + 10*mod(x, -k)", -9},
-        {"isnan(log(-x)) + 2*isnan(x/0) + 4*isfinite(x/0) + 8*isfinite(x)", 9}, {"ln(x) == log(x)", 1},
+        {"x > 1 or x < 0 and x > 5", 1},
+        {"not x > 5 and x < 1", 0},
+        {"NOT x == 3", 1},
+        {"not not x", 1},
+        {"not(x) Or 0", 0},
+        {"x and sqrt(-x)", 1},
+        {"1 + (0 or x)", 2},
+        {"if(x - 2, sqrt(-x), k)", 3},
+        {"if(x > 1 and k, 4, 1/0)", 4},
+        {"if(1, 2, 3) + if(0, 20, x)", 4},
+        {"clip(x, k, 9) + 10*clip(x, 0, 1) + 100*clip(x, 1, k)", 213},
+        {"clip(x, 5, 4)", 4},
+        {"min(9, 8, x, 7) + max(1, 2, 3, 0)", 5},
+        {"sign(-x) + 4*sign(x) + sign(x - 2)", 3},
+        {"round(x + 0.5) + 10*round(x + 1.5) + 100*ceil(x/k)", 142},
+        {"mod(-x, k) + 10*mod(x, -k)", -9},
+        {"isnan(log(-x)) + 2*isnan(x/0) + 4*isfinite(x/0) + 8*isfinite(x)", 9},
+        {"ln(x) == log(x)", 1},
         {"(cos(x) == cos(2)) + (exp(x + 1) == exp(k))", 2}};
     for (const auto &row : at_two) {
         assert_same_bits(value_of(row.first, 2), row.second);
@@ -135,8 +147,8 @@ void logic_and_choices_are_as_documented(void **) {
 
 void a_parameter_may_have_any_newer_name(void **) {
     const double parameters[] = {1, 2, 3, 4, 5, 6};
-    const std::pair<const char *, double> rows[] = {{"gamma(gamma) * sign", 36}, {"not - 1", 2}, {"Not*and+or", 5},
-        {"and and or or x", 1}, {"if(if, if, 0)", 5}};
+    const std::pair<const char *, double> rows[] = {
+        {"gamma(gamma) * sign", 36}, {"not - 1", 2}, {"Not*and+or", 5}, {"and and or or x", 1}, {"if(if, if, 0)", 5}};
     for (const auto &row : rows) {
         const Function function = parsed(row.first, {"and", "or", "not", "Gamma", "if", "sign"});
         double value = 0;
@@ -161,10 +173,12 @@ void tables_are_named_and_checked(void **) {
     const double flat[] = {1, 5, 5};
     const double broken[] = {0, NAN, 2};
     double value = 1;
-    assert_ok(parse_with("gamma(x) + 10*QE(x) + 100*qe(9)", {{"gamma", 2, rising, flat}, {"qe", 3, rising, rising}}, &value));
+    assert_ok(
+        parse_with("gamma(x) + 10*QE(x) + 100*qe(9)", {{"gamma", 2, rising, flat}, {"qe", 3, rising, rising}}, &value));
     assert_same_bits(value, 812);
 
-    assert_refused(parse_with("t(x)", {{"t", 3, flat, rising}}), "table \"t\": x must be increasing, but x[2] is 5 after 5");
+    assert_refused(parse_with("t(x)", {{"t", 3, flat, rising}}),
+                   "table \"t\": x must be increasing, but x[2] is 5 after 5");
     assert_refused(parse_with("t(x)", {{"t", 3, rising, broken}}), "y[1] is nan");
     assert_refused(parse_with("t(x)", {{"t", 3, broken, rising}}), "x[1] is nan");
     assert_refused(parse_with("t(x)", {{"t", 0, rising, flat}}), "0 points");
@@ -181,11 +195,10 @@ void tables_are_named_and_checked(void **) {
 
 int main() {
     const CMUnitTest tests[] = {
-        cmocka_unit_test(the_grammar_is_as_documented),      cmocka_unit_test(an_error_gives_its_column),
-        cmocka_unit_test(length_and_depth_are_limited),      cmocka_unit_test(blocks_of_any_length_agree_with_c),
-cmocka_unit_test(logic_and_choices_are_as_documented),
-cmocka_unit_test(a_parameter_may_have_any_newer_name),
-cmocka_unit_test(tables_are_named_and_checked),
+        cmocka_unit_test(the_grammar_is_as_documented),        cmocka_unit_test(an_error_gives_its_column),
+        cmocka_unit_test(length_and_depth_are_limited),        cmocka_unit_test(blocks_of_any_length_agree_with_c),
+        cmocka_unit_test(logic_and_choices_are_as_documented), cmocka_unit_test(a_parameter_may_have_any_newer_name),
+        cmocka_unit_test(tables_are_named_and_checked),
     };
     return cmocka_run_group_tests_name("expression", tests, nullptr, nullptr);
 }
