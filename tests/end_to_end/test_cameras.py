@@ -24,11 +24,12 @@ int main(void) {
     uint8_t bytes[6 * 40];
     for (int index = 0; index < 6 * 40; ++index) bytes[index] = (uint8_t)(index * index % 251);
     const jetsum_array views[] = {nv12_luma(bytes, 4, 10, 40), nv12_chroma(bytes + 160, 4, 10, 40, 1),
-        yuyv_luma(bytes, 4, 10, 40), yuyv_chroma(bytes, 4, 10, 40, 1), bayer_plane(bytes, 4, 10, 40, 1, 1)};
+        yuyv_luma(bytes, 4, 10, 40), yuyv_chroma(bytes, 4, 10, 40, 1), bayer_plane(bytes, 4, 10, 40, 1, 1),
+        yuyv_luma(bytes, 4, 20, 0)};
     jetsum_context *context;
     jetsum_number sum;
     if (jetsum_context_create(NULL, &context) != JETSUM_OK) return 1;
-    for (int index = 0; index < 5; ++index) {
+    for (int index = 0; index < 6; ++index) {
         if (jetsum_reduce(context, JETSUM_REDUCE_SUM, &views[index], NULL, &sum) != JETSUM_OK) return 1;
         printf("%.0f\\n", sum.value);
     }
@@ -129,6 +130,7 @@ class Cameras(JobTest):
             sum(sum(row[:20:2]) for row in rows[:4]),
             sum(sum(row[3:20:4]) for row in rows[:4]),
             sum(sum(row[2:20:4]) + 256 * sum(row[3:20:4]) for row in rows[1:4:2]),
+            sum(sum(row[::2]) for row in rows[:4]),
         ]
         self.assertEqual([int(line) for line in self.run_program().stdout.split()], expected)
 

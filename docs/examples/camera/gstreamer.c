@@ -68,9 +68,11 @@ static void take_from_ordinary_memory(Analyser *analyser, GstBuffer *buffer, Gst
     if (!gst_video_info_from_caps(&info, caps) || !gst_video_frame_map(&frame, &info, buffer, GST_MAP_READ)) {
         stop("cannot read the frame");
     }
-    jetsum_array luma = jetsum_frame(GST_VIDEO_FRAME_COMP_DATA(&frame, 0), GST_VIDEO_FRAME_HEIGHT(&frame),
-                                     GST_VIDEO_FRAME_WIDTH(&frame), 1, GST_VIDEO_FRAME_COMP_STRIDE(&frame, 0));
-    luma.strides[1] = GST_VIDEO_FRAME_COMP_PSTRIDE(&frame, 0);
+    const int64_t step = GST_VIDEO_FRAME_COMP_PSTRIDE(&frame, 0);
+    const jetsum_array bytes =
+        jetsum_frame(GST_VIDEO_FRAME_COMP_DATA(&frame, 0), GST_VIDEO_FRAME_HEIGHT(&frame),
+                     GST_VIDEO_FRAME_WIDTH(&frame) * step, 1, GST_VIDEO_FRAME_COMP_STRIDE(&frame, 0));
+    const jetsum_array luma = jetsum_slice(bytes, 1, 0, JETSUM_END, step);
     analyse(analyser, &luma);
     gst_video_frame_unmap(&frame);
 }
