@@ -1,6 +1,7 @@
 # Lint, and the checks that stand in for the boards.
 
-PRINT_GSTREAMER_FLAGS := pkg-config --cflags gstreamer-video-1.0 2>/dev/null
+# Its own folders only: pkg-config also names the C library's, which would hide gcc 7.5's.
+PRINT_GSTREAMER_FLAGS := pkg-config --cflags gstreamer-video-1.0 2>/dev/null | grep -oE '[^ ]*(gstreamer|glib)-[^ ]*'
 
 # What clang-tidy and gcc 7.5 need to read any source of the project.
 SOURCE_FLAGS = -I. -Iinclude -D_FILE_OFFSET_BITS=64 -DJETSUM_VERSION=\"$(VERSION)\" $(WARNINGS) $(UNIT_FLAGS) \
