@@ -165,7 +165,7 @@ void Dispatcher::attend() {
     } else if (running_ && now >= running_->timeout_at()) {
         worker_.kill();
         const RunningJob late = take_running();
-        if (const std::optional<Ticket> ticket = read_ticket(spool_, late.job.id)) {
+        if (const std::optional<Ticket> ticket = ticket_of(late)) {
             const std::string cause = format("the job was stopped at its timeout of %g s", late.timeout_seconds);
             fail(*ticket, late.request == Request::cancel ? cancellation_error() : JobError(ErrorCode::timeout, cause));
         }
@@ -201,7 +201,7 @@ void Dispatcher::conclude(const Message &message) {
         worker_.kill();
     }
     RunningJob ended = take_running();
-    std::optional<Ticket> ticket = read_ticket(spool_, ended.job.id);
+    std::optional<Ticket> ticket = ticket_of(ended);
     if (!ticket) {
         return;
     }
@@ -255,7 +255,7 @@ void Dispatcher::handle_disk_trouble(RunningJob failed, const JobError &error, u
 // With another job loading beside it, either could be the cause. The open attempt has this one run alone next.
 void Dispatcher::handle_crash(const std::string &cause, ErrorCode code) {
     RunningJob crashed = take_running();
-    std::optional<Ticket> ticket = read_ticket(spool_, crashed.job.id);
+    std::optional<Ticket> ticket = ticket_of(crashed);
     if (!ticket) {
         return;
     }
@@ -289,6 +289,17 @@ RunningJob Dispatcher::take_running() {
     RunningJob taken = std::move(*running_);
     running_.reset();
     return taken;
+}
+
+// If a running job's ticket is deleted, a new job may take its ID. That one must not get the old one's outcome.
+std::optional<Ticket> Dispatcher::ticket_of(const RunningJob &ended) {
+    std::optional<Ticket> ticket = read_ticket(spool_, ended.job.id);
+    if (ticket && ticket->serial().sequence != ended.job.sequence) {
+        queue_.remove(ended.job.id);
+        queue_.push(ticket->priority(), {ended.job.id, ticket->serial().sequence, monotonic_milliseconds()});
+        return std::nullopt;
+    }
+    return ticket;
 }
 
 void Dispatcher::fail(Ticket ticket, const JobError &error) {

@@ -55,6 +55,7 @@ private:
     void handle_disk_trouble(RunningJob failed, const JobError &error, uint64_t needed_bytes);
     void handle_crash(const std::string &cause, ErrorCode code);
     RunningJob take_running();
+    std::optional<Ticket> ticket_of(const RunningJob &ended);
     void fail(Ticket ticket, const JobError &error);
     void publish(Ticket &ticket, const Json &result);
 

@@ -57,7 +57,10 @@ class Damage(SpoolTest):
         site.wait_for_progress("long")
         shutil.rmtree(str(site.spool / "active" / "long"))
         next((site.spool / "active").glob(".sequence,*")).unlink()
+        site.drop("long.yaml", sum_job())
+        wait_for((site.spool / "active/long/long.yaml").exists)
         site.end_long_job()
+        self.assertEqual(site.value("long"), 6)  # and not what became of the first
         for number in range(1010):  # past the numbers that were reserved
             site.drop("job{}.yaml".format(number), "kernel: none")
         wait_for(lambda: len(site.entries("failed")) == 1010)
