@@ -329,7 +329,7 @@ class Suspension(LongJobTest):
         self.site.wait_for_progress("urgent")
 
     def test_a_suspended_job_is_saved_when_its_memory_is_needed(self):
-        self.site.configure(limits={"memory": "3M"}, waits={"checkpoint": 0})
+        self.site.configure(limits={"memory": "1500K"}, waits={"checkpoint": 0})
         text = rod(1, u=field(100000))
         self.suspend(text, u=field(100000))
         self.assertTrue(self.site.checkpoint("rod").exists())
