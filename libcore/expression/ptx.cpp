@@ -1,9 +1,10 @@
+// A block first guesses that no rare step is needed, which leaves short, straight code. Where that was wrong, it does
+// it all again by calling shared functions, which have every step. A long expression only calls.
 #include "libcore/expression/ptx.hpp"
 
 #include "libcore/base/error.hpp"
 #include "libcore/expression/definitions.hpp"
 
-#include <set>
 #include <sstream>
 
 namespace jetsum::expression {
@@ -66,8 +67,8 @@ Traced<T> trace_operation(const Program &program, Operation operation, u32 table
     return trace_one_of(operation, operands, std::make_index_sequence<defined_operations>());
 }
 
-std::string shared_name(Operation operation, u32 table) {
-    return std::string("jetsum_math_") + facts_of(operation).name + "_" + std::to_string(table);
+std::string shared_name(const Node &node) {
+    return std::string("jetsum_math_") + facts_of(node.operation).name + "_" + std::to_string(node.number);
 }
 
 // Every shared function takes two arguments.
@@ -84,7 +85,7 @@ Traced<T> trace_call(const Node &node, const TracedOperands<T> &operands) {
     trace.line(variable + " jetsum_second");
     trace.line(store + " [jetsum_second], " + spelled(second));
     trace.line(variable + " jetsum_value");
-    trace.line("call (jetsum_value), " + shared_name(node.operation, node.number) + ", (jetsum_first, jetsum_second)");
+    trace.line("call (jetsum_value), " + shared_name(node) + ", (jetsum_first, jetsum_second)");
     const Traced<T> value = result_of<T>("ld.param" + float_type<T>(), "[jetsum_value]");
     trace.close_scope();
     return value;
@@ -99,52 +100,57 @@ PtxWriter::PtxWriter(const Program &program, bool is_f32, int address_bits, int 
         const int instructions = facts_of(node.operation).instructions;
         inlined += instructions >= least_shared_instructions ? instructions : 0;
     }
-    shares_functions_ = inlined * copies > most_inlined_instructions;
-    std::set<std::pair<Operation, u32>> written;
-    for (const Node &node : program.nodes) {
-        if (is_shared(node) && written.emplace(node.operation, node.number).second) {
-            is_f32 ? write_function<f32>(node.operation, node.number)
-                   : write_function<f64>(node.operation, node.number);
-        }
+    only_calls_ = inlined * copies > most_inlined_instructions;
+    block("x", std::vector<std::string>(JETSUM_MAX_PARAMETERS, "p"), "y"); // to learn what it needs
+    for (const auto &called : called_) {
+        functions_ += is_f32 ? shared_function<f32>(*called.second) : shared_function<f64>(*called.second);
     }
-    block("x", std::vector<std::string>(JETSUM_MAX_PARAMETERS, "p"), "y"); // to learn which tables it needs
-}
-
-bool PtxWriter::is_shared(const Node &node) const {
-    return shares_functions_ && facts_of(node.operation).instructions >= least_shared_instructions;
 }
 
 template <typename T>
-void PtxWriter::write_function(Operation operation, u32 table) {
+std::string PtxWriter::shared_function(const Node &node) {
     Trace trace(tables_, address_bits_);
     const Traced<T> first = result_of<T>("ld.param" + float_type<T>(), "[first]");
     const Traced<T> second = result_of<T>("ld.param" + float_type<T>(), "[second]");
-    const Traced<T> value = trace_operation<T>(program_, operation, table, {first, second, second});
+    const Traced<T> value = trace_operation<T>(program_, node.operation, node.number, {first, second, second});
     trace.line("st.param" + float_type<T>() + " [value], " + spelled(value));
     trace.line("ret");
     const std::string variable = ".param .b" + std::to_string(Traced<T>::bits);
-    functions_ += ".func (" + variable + " value) " + shared_name(operation, table) + "(" + variable + " first, " +
-                  variable + " second)\n" + trace.block();
+    return ".func (" + variable + " value) " + shared_name(node) + "(" + variable + " first, " + variable +
+           " second)\n" + trace.block();
+}
+
+template <typename T>
+Traced<T> PtxWriter::trace_nodes(const std::string &x, const std::vector<std::string> &parameters, bool calls) {
+    std::vector<Traced<T>> values;
+    for (const Node &node : program_.nodes) {
+        const auto operands = [&] {
+            return TracedOperands<T>{values[node.operands[0]], values[node.operands[1]], values[node.operands[2]]};
+        };
+        if (node.operation == Operation::constant) {
+            values.emplace_back(node.constant);
+        } else if (facts_of(node.operation).operands == 0) {
+            values.push_back(fetched<T>(node.operation == Operation::variable ? x : parameters.at(node.number)));
+        } else if (calls && facts_of(node.operation).instructions >= least_shared_instructions) {
+            called_.emplace(shared_name(node), &node);
+            values.push_back(trace_call(node, operands()));
+        } else {
+            values.push_back(trace_operation(program_, node.operation, node.number, operands()));
+        }
+    }
+    return values.back();
 }
 
 template <typename T>
 std::string PtxWriter::write_block(const std::string &x, const std::vector<std::string> &parameters,
                                    const std::string &result) {
     Trace trace(tables_, address_bits_);
-    std::vector<Traced<T>> values;
-    for (const Node &node : program_.nodes) {
-        if (node.operation == Operation::constant) {
-            values.emplace_back(node.constant);
-        } else if (facts_of(node.operation).operands == 0) {
-            values.push_back(fetched<T>(node.operation == Operation::variable ? x : parameters.at(node.number)));
-        } else {
-            const TracedOperands<T> operands = {values[node.operands[0]], values[node.operands[1]],
-                                                values[node.operands[2]]};
-            values.push_back(is_shared(node) ? trace_call(node, operands)
-                                             : trace_operation(program_, node.operation, node.number, operands));
-        }
+    trace.begin_guess();
+    Traced<T> value = trace_nodes<T>(x, parameters, only_calls_).variable();
+    if (const std::optional<math::Operand> failed = trace.end_guess()) {
+        Traced<T>::when({*failed}, [&] { value.set({*failed}, trace_nodes<T>(x, parameters, true)); });
     }
-    trace.line("mov" + float_type<T>() + " " + result + ", " + spelled(values.back()));
+    trace.line("mov" + float_type<T>() + " " + result + ", " + spelled(value));
     return trace.block();
 }
 

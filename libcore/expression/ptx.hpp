@@ -4,6 +4,7 @@
 #include "libcore/expression/math/traced.hpp"
 #include "libcore/expression/program.hpp"
 
+#include <map>
 #include <string>
 
 namespace jetsum::expression {
@@ -24,17 +25,19 @@ public:
 
 private:
     template <typename T>
-    void write_function(Operation operation, u32 table);
+    std::string shared_function(const Node &node);
+    template <typename T>
+    math::Traced<T> trace_nodes(const std::string &x, const std::vector<std::string> &parameters, bool calls);
     template <typename T>
     std::string write_block(const std::string &x, const std::vector<std::string> &parameters,
                             const std::string &result);
-    bool is_shared(const Node &node) const;
 
     const Program &program_;
     bool is_f32_;
     int address_bits_;
-    bool shares_functions_ = false;
+    bool only_calls_ = false;
     math::TracedTables tables_;
+    std::map<std::string, const Node *> called_; // by the shared function's name
     std::string functions_;
 };
 

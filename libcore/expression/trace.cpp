@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 namespace jetsum::math {
 namespace {
@@ -53,6 +54,24 @@ Trace::~Trace() {
 
 Trace &Trace::current() {
     return *current_trace;
+}
+
+void Trace::begin_guess() {
+    const Operand zero = {Operand::Kind::constant, 0};
+    guess_failed_ = test("setp.ne", 'u', 32, zero, zero);
+}
+
+std::optional<Operand> Trace::end_guess() {
+    const std::optional<Operand> failed = std::exchange(guess_failed_, std::nullopt);
+    return has_put_off_ ? failed : std::nullopt;
+}
+
+bool Trace::puts_off(Operand predicate) {
+    if (guess_failed_) {
+        line("or.pred " + name_of(*guess_failed_) + ", " + name_of(*guess_failed_) + ", " + name_of(predicate));
+        has_put_off_ = true;
+    }
+    return guess_failed_.has_value();
 }
 
 Operand Trace::new_register(int bits) {

@@ -49,6 +49,10 @@ def odd_rest(function):
     return lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
 
 
+def exp_rest(x):
+    return (mp.expm1(x) - x) / x**2
+
+
 def scaled_erfc(t):
     x = 3 * (1 + t) / (1 - t)
     return mp.erfc(x) * mp.exp(x * x) * (1 + 2 * x) - 1
@@ -107,7 +111,8 @@ def main():
     print("// Made by packaging/scripts/fit-coefficients.py, which says how. The highest power comes first.")
     print('#pragma once\n\n#include "kernels/common/pair.hpp"\n\nnamespace jetsum::math {\n')
     print_constants()
-    polynomial("exp", "e^x = 1 + x + x^2 P(x)", lambda x: (mp.expm1(x) - x) / x**2, (-0.347, 0.347), 0.4)
+    polynomial("exp", "e^x = 1 + x + x^2 P(x)", exp_rest, (-0.347, 0.347), 0.4)
+    polynomial("exp_short", "The same, where only e^x itself is wanted", exp_rest, (-0.347, 0.347), 0.15, ["f32"])
     polynomial("log", "log(1 + x) = x + x^2 P(x)", lambda x: (mp.log1p(x) - x) / x**2, (-0.293, 0.415), 0.5, ["f32"])
     polynomial("atanh", "atanh(x) = x + x^3 P(x^2)", odd_rest(mp.atanh), (0, 0.02944), 0.03, ["f64"])
     polynomial(

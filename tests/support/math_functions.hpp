@@ -55,7 +55,7 @@ inline const MathFunction math_functions[] = {
     {"hypot(a, b)", JETSUM_REFERENCE(std::hypot(a, b)), 2, 2},
     {"pow(a, b)", JETSUM_REFERENCE(std::pow(a, b)), 2, 2},
     {"cbrt(a)", JETSUM_REFERENCE(std::cbrt(a)), 1, 1},
-    {"exp(a)", JETSUM_REFERENCE(std::exp(a)), 1, 1},
+    {"exp(a)", JETSUM_REFERENCE(std::exp(a)), 2, 1},
     {"exp2(a)", JETSUM_REFERENCE(std::exp2(a)), 1, 1},
     {"expm1(a)", JETSUM_REFERENCE(std::expm1(a)), 2, 2},
     {"log(a)", JETSUM_REFERENCE(std::log(a)), 2, 2},

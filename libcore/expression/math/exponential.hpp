@@ -70,7 +70,8 @@ V exp_of_modest(V x) {
         const V doublings = shifted - rounder<V>;
         const Pair<V> step = pair_of<V>(log_of_2, -1);
         const V rest = fused(doublings, step.low, fused(doublings, step.high, x));
-        return fused(fused(polynomial(rest, exp_f32), rest, V(1)), rest, V(1)) * two_to_the(shifted);
+        const V fraction = fused(fused(polynomial(rest, exp_short_f32), rest, V(1)), rest, V(1));
+        return as_float(as_word(fraction) + (as_word(shifted) << fraction_bits<V>));
     } else {
         const Exponential<V> parts = Exponential<V>::of({x, 0});
         return parts.fraction() * two_to_the(parts.shifted);
@@ -79,9 +80,10 @@ V exp_of_modest(V x) {
 
 template <typename V>
 V exp(V x) {
-    return unless(abs(x) > (is_f32<V> ? 87 : 708), exp_of_modest(x), [&] {
-        return Exponential<V>::of_any({x, 0}).value();
-    });
+    V value = exp_of_modest(x).variable();
+    const Mask<V> is_extreme = !(abs(x) <= (is_f32<V> ? 87 : 708));
+    V::rarely(is_extreme, [&] { value.set(is_extreme, Exponential<V>::of_any({x, 0}).value()); });
+    return value;
 }
 
 template <typename V>

@@ -226,6 +226,13 @@ struct Lanes : native::Holder<typename native::Vector<T, count>::Type> {
 
     template <typename Step>
     static void when(Mask mask, const Step &step) {
+        if (native::any(mask.value)) {
+            step();
+        }
+    }
+
+    template <typename Step>
+    static void rarely(Mask mask, const Step &step) {
         if (__builtin_expect(native::any(mask.value), 0)) {
             step();
         }

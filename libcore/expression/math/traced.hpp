@@ -4,6 +4,7 @@
 #include "kernels/common/floats.hpp"
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -52,6 +53,11 @@ public:
     static void place(u32 label);
     static void jump(u32 label, Operand predicate, bool if_it_holds);
 
+    // Between these, rare steps are left out. The predicate, if there were any, says whether one was needed.
+    void begin_guess();
+    std::optional<Operand> end_guess();
+    bool puts_off(Operand predicate);
+
     Operand new_register(int bits);
     static std::string spelled(Operand operand, char type, int bits);
     void line(const std::string &statement);
@@ -66,6 +72,8 @@ private:
     int address_bits_;
     u32 registers_[4] = {}; // of each kind
     u32 labels_ = 0;
+    std::optional<Operand> guess_failed_;
+    bool has_put_off_ = false;
     std::string text_;
 };
 
@@ -148,6 +156,13 @@ struct Traced {
         Trace::jump(end, mask.operand, false);
         step();
         Trace::place(end);
+    }
+
+    template <typename Step>
+    static void rarely(Mask mask, const Step &step) {
+        if (!Trace::current().puts_off(mask.operand)) {
+            when(mask, step);
+        }
     }
 
     template <typename Step>

@@ -72,7 +72,7 @@ struct Angle {
         const Angle modest = of_modest(x, is_precise);
         Angle angle = {modest.turns.variable(), {modest.rest.high.variable(), modest.rest.low.variable()}};
         const Mask<V> is_huge = abs(x) > (is_f32<V> ? 0x1p17 : 0x1p30);
-        V::when(is_huge, [&] {
+        V::rarely(is_huge, [&] {
             const Angle huge = of_huge(x);
             angle.turns.set(is_huge, huge.turns);
             angle.rest.high.set(is_huge, huge.rest.high);

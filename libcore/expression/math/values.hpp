@@ -5,8 +5,9 @@
 //     V::Word    unsigned integers of the same width: + - * & | ^ << >> < ==, as_float, look_up
 //     V::Mask    what a comparison gives: & | !, and choose(mask, a, b)
 //
-// There is no `if`. V::when(mask, step) skips a step that no lane needs, and V::repeat(step) runs one until the mask
-// that it returns holds nowhere. Only a variable() carries a value out of a step, by set(mask, value).
+// There is no `if`. V::when(mask, step) skips a step that no lane needs; V::rarely() is the same, for one that most
+// data never need; and V::repeat(step) runs one until the mask that it returns holds nowhere. Only a variable() carries
+// a value out of a step, by set(mask, value).
 //
 // Processors differ in the sign and payload of a NaN, so no result may depend on those.
 #pragma once
