@@ -26,5 +26,5 @@ class PlantedFaults(unittest.TestCase):
         self.assertEqual(run_suite("axpy_test", "host", edit).returncode, 0)
 
     def test_a_sign_in_generated_code(self):
-        """Only generated code has registers named %v. It is executed even where images are not."""
-        self.assert_noticed("integrate_function_test", "host", "add.rn.f64 %v=>sub.rn.f64 %v")
+        """Only generated code has registers named %e_d. It is executed even where images are not."""
+        self.assert_noticed("integrate_function_test", "host", "add.rn.f64 %e_d=>sub.rn.f64 %e_d")
