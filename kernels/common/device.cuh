@@ -16,7 +16,7 @@
 //   thread_index(), block_index(), block_size(), grid_size()
 //   dynamic_shared_memory()                   aligned to 16 bytes
 //   sync_block(), sync_warp(), fence_device(), pause_in_spin()
-//   load_words_once()
+//   load_words_once(), fact<slot>()
 //   shuffle_word(), shuffle_word_xor(), shuffle_word_up(), shuffle_word_down(), ballot()
 //   atomic_add() for u32, u64, f32; atomic_min(), atomic_max(), atomic_or(), atomic_exchange() for u32;
 //   atomic_compare_swap() for u32, u64; native_atomic_add() for f64, from sm_60

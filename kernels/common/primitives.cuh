@@ -87,6 +87,15 @@ JETSUM_DEVICE void pause_in_spin() {
     asm volatile("" ::: "memory");
 }
 
+// The value itself. The host may promise it as fact number `slot` when it has the kernel compiled (GpuCall::kernel),
+// and the driver then spends no time on code that other values would need.
+template <u32 slot>
+JETSUM_DEVICE u32 fact(u32 value) {
+    u32 known;
+    asm("mov.u32 %0, %1; // jetsum fact %2" : "=r"(known) : "r"(value), "n"(slot));
+    return known;
+}
+
 // From aligned global memory that no thread writes. The caches drop these bytes before any others.
 JETSUM_DEVICE void load_words_once(const void *address, u32 (&words)[4]) {
     asm("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];"

@@ -74,6 +74,16 @@ struct WarpLanes {
     }
 };
 
+// Facts: whether the rule is Simpson's, the terms are areas, there are abscissae, and the rows are short.
+JETSUM_DEVICE SampleArguments<T> with_facts(SampleArguments<T> arguments) {
+    SampleTable<T> &table = arguments.table;
+    table.shape.rule.is_simpson = fact<0>(table.shape.rule.is_simpson);
+    table.shape.by_areas = fact<1>(table.shape.by_areas);
+    table.shape.has_x = fact<2>(table.shape.has_x);
+    table.shape.has_short_rows = fact<3>(table.shape.has_short_rows);
+    return arguments;
+}
+
 // The leaf of this warp; or of this thread, if rows are short.
 struct Assignment {
     u64 item;
@@ -95,7 +105,8 @@ struct Assignment {
 
 } // namespace
 
-JETSUM_KERNEL(integrate_threads) integrate_leaves(Arguments<SampleArguments<T>> arguments) {
+JETSUM_KERNEL(integrate_threads) integrate_leaves(Arguments<SampleArguments<T>> given) {
+    const SampleArguments<T> arguments = with_facts(given);
     const Assignment mine(arguments);
     if (mine.exists) {
         const SumRecord<T> record = leaf_record<WarpLanes>(arguments.table, mine.row, mine.leaf);
@@ -117,7 +128,8 @@ JETSUM_KERNEL(integrate_threads) integrate_row_starts(Arguments<SampleArguments<
     }
 }
 
-JETSUM_KERNEL(integrate_threads) integrate_running(Arguments<SampleArguments<T>> arguments) {
+JETSUM_KERNEL(integrate_threads) integrate_running(Arguments<SampleArguments<T>> given) {
+    const SampleArguments<T> arguments = with_facts(given);
     const Assignment mine(arguments);
     if (!mine.exists) {
         return;

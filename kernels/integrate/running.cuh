@@ -76,7 +76,7 @@ JETSUM_DEVICE void write_running(const SampleRow<T, T> &row, i64 leaf, Pair<T> c
     if (row.has_trapezoids() && values.is_packed() && addresses % sizeof(Packet<T>) == 0) {
         // The step that ends the row has one more value to write.
         const u32 count = u32(smaller(end, row.shape.count - 2) - step) / areas_per_step * areas_per_step;
-        if (row.x.data() == nullptr) {
+        if (row.shape.has_x == 0) {
             write_in_packets(row.template trapezoids_from<true>(step), count, carry, values.data() + step);
         } else {
             write_in_packets(row.template trapezoids_from<false>(step), count, carry, values.data() + step);

@@ -14,8 +14,14 @@ struct SampleShape {
     f64 dx;    // if there are no abscissae
     FixedRule rule;
     u32 by_areas;
+    u32 has_x;
+    u32 has_short_rows;
 
-    JETSUM_INLINE bool is_short() const { return count <= longest_short_row; }
+    static SampleShape of(i64 count, f64 dx, FixedRule rule, bool by_areas, bool has_x) {
+        return {count, dx, rule, by_areas, has_x, count <= longest_short_row};
+    }
+
+    JETSUM_INLINE bool is_short() const { return has_short_rows != 0; }
     JETSUM_INLINE i64 leaves() const { return larger<i64>(divide_rounding_up<i64>(count - 1, sample_leaf_length), 1); }
     JETSUM_INLINE i64 stages() const { return divide_rounding_up<i64>(leaves(), leaves_per_stage); }
 };
@@ -77,8 +83,8 @@ struct SampleRow {
 
     // The chord's mean height less the parabola's, where `outer` and `middle` bound the interval.
     JETSUM_INLINE C bulge(i64 outer, i64 middle, i64 far) const {
-        const C own = x.data() != nullptr ? C(x[middle]) - C(x[outer]) : 1;
-        const C other = x.data() != nullptr ? C(x[far]) - C(x[middle]) : 1;
+        const C own = shape.has_x != 0 ? C(x[middle]) - C(x[outer]) : 1;
+        const C other = shape.has_x != 0 ? C(x[far]) - C(x[middle]) : 1;
         const C bend = (sample(far) - sample(middle)) * (own / other) - (sample(middle) - sample(outer));
         return bend * (own / (own + other)) / 6;
     }
@@ -93,12 +99,12 @@ struct SampleRow {
             const C excess = bulge(outer, outer + step, outer + 2 * step);
             height = is_finite(height.high) ? height + -excess : height;
         }
-        return area_of(height, x.data() != nullptr ? exact_sum(C(x[index + 1]), -C(x[index])) : dx);
+        return area_of(height, shape.has_x != 0 ? exact_sum(C(x[index + 1]), -C(x[index])) : dx);
     }
 
     JETSUM_INLINE bool has_trapezoids() const {
         return shape.by_areas != 0 && shape.rule.is_simpson == 0 && y.is_packed() &&
-               (x.data() == nullptr || x.is_packed());
+               (shape.has_x == 0 || x.is_packed());
     }
 
     template <bool is_even>
@@ -173,8 +179,8 @@ JETSUM_INLINE Pair<C> leaf_total(const SampleRow<T, C> &row, i64 leaf, bool is_f
     if (!shape.is_short() && is_first_try && row.has_trapezoids()) {
         const i64 first = leaf * sample_leaf_length;
         const u32 count = u32(smaller<i64>(shape.count - 1 - first, sample_leaf_length));
-        total = row.x.data() == nullptr ? Lanes::fold_areas(row.template trapezoids_from<true>(first), count)
-                                        : Lanes::fold_areas(row.template trapezoids_from<false>(first), count);
+        total = row.shape.has_x == 0 ? Lanes::fold_areas(row.template trapezoids_from<true>(first), count)
+                                     : Lanes::fold_areas(row.template trapezoids_from<false>(first), count);
     } else if (!shape.is_short()) {
         total = is_first_try && shape.by_areas == 0 && row.y.is_packed() ? Lanes::fold_adjacent(row, leaf)
                                                                          : Lanes::fold(row, leaf);

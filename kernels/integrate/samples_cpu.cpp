@@ -83,7 +83,7 @@ template <typename T>
 JETSUM_INLINE void gather_run(AreaRun<T> &run, const SampleRow<T, T> &row, i64 first) {
     if (!row.has_trapezoids() || !run.is_inside(row, first)) {
         run.gather(row, first);
-    } else if (row.x.data() == nullptr) {
+    } else if (row.shape.has_x == 0) {
         run.gather(row.template trapezoids_from<true>(first));
     } else {
         run.gather(row.template trapezoids_from<false>(first));

@@ -64,6 +64,7 @@ struct LeafArguments {
     void *records;
     u32 count; // of elements
     ReduceSettings settings;
+    u32 on_packets; // each input starts_on_packet()
 };
 
 // The records are those of the tree's leaves from `begin` to `end`. Each block joins one of the subtrees that

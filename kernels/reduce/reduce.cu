@@ -12,8 +12,11 @@ namespace {
 
 using T = JETSUM_ELEMENT;
 
+// Facts: whether the inputs are on packets, and whether NaNs are skipped.
 template <typename Reduction, u32 packets = packets_in_flight>
-JETSUM_DEVICE void reduce_leaves(const LeafArguments &arguments) {
+JETSUM_DEVICE void reduce_leaves(LeafArguments arguments) {
+    arguments.on_packets = fact<0>(arguments.on_packets);
+    arguments.settings.skip_nan = fact<1>(arguments.settings.skip_nan);
     using Record = typename Reduction::Record;
     const u32 leaves = divide_rounding_up(arguments.count, LeafShape<T>::length);
     JETSUM_NO_UNROLL

@@ -115,9 +115,7 @@ private:
 
     JETSUM_DEVICE const View &second() const { return inputs == 2 ? arguments_.y : arguments_.x; }
 
-    JETSUM_DEVICE bool is_plain() const {
-        return count() == LeafShape<T>::length && starts_on_packet(arguments_.x) && starts_on_packet(second());
-    }
+    JETSUM_DEVICE bool is_plain() const { return count() == LeafShape<T>::length && arguments_.on_packets != 0; }
 
     // All of a step's loads are issued before any is used.
     template <u32 rows, typename Adder, typename Walk, typename Keep>
@@ -168,6 +166,19 @@ private:
         return end_row;
     }
 
+    // A cursor is long to compile, and packed floats, which have several rare passes, can do without.
+    JETSUM_DEVICE Packet<T> load(Cursor<T> &cursor, const View &view, u32 index) const {
+        if (!Traits<T>::is_float || arguments_.on_packets == 0) {
+            return cursor.load_packet(index, end_);
+        }
+        Packet<T> packet = {};
+        JETSUM_UNROLL
+        for (u32 slot = 0; slot < length; ++slot) {
+            packet.set(slot, packed_pointer<const T>(view)[smaller(index + slot, end_ - 1)]);
+        }
+        return packet;
+    }
+
     template <typename Adder>
     JETSUM_DEVICE void visit_any(Adder &adder, u32 first_row = 0) const {
         Cursor<T> x(arguments_.x);
@@ -175,8 +186,8 @@ private:
         JETSUM_NO_UNROLL
         for (u32 row = first_row; row * row_length < count(); ++row) {
             const u32 index = row * row_length + lane_index() * length;
-            const Packet<T> x_row = x.load_packet(first_ + index, end_);
-            const Packet<T> y_row = inputs == 2 ? y.load_packet(first_ + index, end_) : x_row;
+            const Packet<T> x_row = load(x, arguments_.x, first_ + index);
+            const Packet<T> y_row = inputs == 2 ? load(y, arguments_.y, first_ + index) : x_row;
             JETSUM_UNROLL
             for (u32 slot = 0; slot < length; ++slot) {
                 adder.add(slot, x_row[slot], y_row[slot], index + slot, index + slot < count());

@@ -148,7 +148,7 @@ void Batch::mark_before(const Execution &call) {
     if (holds_storage_ && (!call.is_brief(workspace().gpu->properties()) || any_storage(call.operands(), is_fresh))) {
         Flight &flight = last_->flight();
         if (!flight.marker) {
-            flight.marker = make_sleeping_event();
+            flight.marker = make_event(cuda::event_disable_timing);
         }
         cuda::check(cuda::api().event_record(flight.marker.get(), workspace().stream), "record an event");
         flight.progress.is_marked = true;

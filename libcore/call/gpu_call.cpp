@@ -31,8 +31,8 @@ GpuCall::GpuCall(jetsum_context &context, const Operands &operands, const Work &
     workspace_.scratch.reset();
 }
 
-Kernel GpuCall::kernel(const char *module, jetsum_dtype dtype, const char *name) {
-    return gpu().kernel(module, jetsum_dtype_name(dtype), name, timing_);
+Kernel GpuCall::kernel(const char *module, jetsum_dtype dtype, const char *name, Facts facts) {
+    return gpu().kernel(module, jetsum_dtype_name(dtype), name, facts, timing_);
 }
 
 void GpuCall::launch_with(Kernel kernel, LaunchShape shape, const void *arguments) {

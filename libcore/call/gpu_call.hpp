@@ -76,8 +76,8 @@ public:
 
     // Kernels
 
-    // From kernels/*/MODULE.cu, as compiled for `dtype`. The names must be literals.
-    Kernel kernel(const char *module, jetsum_dtype dtype, const char *name);
+    // From kernels/*/MODULE.cu, as compiled for `dtype`. It may then be launched only with arguments of those `facts`.
+    Kernel kernel(const char *module, jetsum_dtype dtype, const char *name, Facts facts = {});
 
     template <typename Arguments>
     void launch(Kernel kernel, LaunchShape shape, const Arguments &arguments) {

@@ -63,8 +63,11 @@ void Staging::provide(StagingSlot &slot, size_t bytes) {
         const size_t size =
             std::max(bytes, std::min(power_of_two_above(bytes), call_.context_.platform->staging_bytes()));
         slot = {};
-        slot = {
-            PinnedBlock(size), DeviceBlock(size), {}, make_event(cuda::event_disable_timing), make_sleeping_event()};
+        slot = {PinnedBlock(size),
+                DeviceBlock(size),
+                {},
+                make_event(cuda::event_disable_timing),
+                make_event(cuda::event_disable_timing)};
     }
     if (!workspace_.upload_stream) {
         workspace_.upload_stream = make_stream();

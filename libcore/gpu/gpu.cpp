@@ -77,7 +77,7 @@ Gpu::Gpu(int ordinal, jetsum_memory_mode memory) {
 
     // A small kernel shows now, rather than in some later call, that the driver can compile.
     jetsum_timing unused = {};
-    kernel("copy", "u8", "copy_elements", unused);
+    kernel("copy", "u8", "copy_elements", {}, unused);
 
     const CurrentContext current(context_);
     side_stream_ = make_stream();
@@ -89,25 +89,25 @@ Gpu::~Gpu() {
     side_stream_.reset();
 }
 
-Kernel Gpu::find_loaded(const char *module, const char *element, const char *name) const {
+Kernel Gpu::find_loaded(const char *module, const char *element, const char *name, Facts facts) const {
     for (const Loaded &loaded : loaded_) {
         if (std::strcmp(loaded.name.c_str(), name) == 0 && std::strcmp(loaded.image.element, element) == 0 &&
-            std::strcmp(loaded.image.module, module) == 0) {
+            std::strcmp(loaded.image.module, module) == 0 && loaded.facts.serve(facts)) {
             return loaded.kernel;
         }
     }
     return nullptr;
 }
 
-Kernel Gpu::kernel(const char *module, const char *element, const char *name, jetsum_timing &timing) {
+Kernel Gpu::kernel(const char *module, const char *element, const char *name, Facts facts, jetsum_timing &timing) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    if (const Kernel found = find_loaded(module, element, name)) {
+    if (const Kernel found = find_loaded(module, element, name, facts)) {
         return found;
     }
     const Stopwatch stopwatch;
     const CurrentContext current(context_);
     const Image &image = find_image(module, element, ptx_target_);
-    loaded_.emplace_back(image, name, context_, ptx_text(image));
+    loaded_.emplace_back(image, name, facts, context_, ptx_text(image));
     timing.compile_ms += stopwatch.elapsed_ms();
     return loaded_.back().kernel;
 }
@@ -120,8 +120,8 @@ void Gpu::compile(const Image &image, const std::string &prefix, jetsum_timing &
     const size_t loaded_before = loaded_.size();
     for (const std::string &name : kernels_in(ptx)) {
         if (name.compare(0, prefix.size(), prefix) == 0 &&
-            find_loaded(image.module, image.element, name.c_str()) == nullptr) {
-            loaded_.emplace_back(image, name, context_, ptx);
+            find_loaded(image.module, image.element, name.c_str(), {}) == nullptr) {
+            loaded_.emplace_back(image, name, Facts(), context_, ptx);
         }
     }
     timing.compile_ms += loaded_.size() > loaded_before ? stopwatch.elapsed_ms() : 0;

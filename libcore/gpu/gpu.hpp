@@ -50,9 +50,9 @@ public:
     EglImages &egl_images() { return *egl_images_; }
 
     // Compiles the kernel on first use, without the rest of its module, and adds the time that took to `timing`.
-    Kernel kernel(const char *module, const char *element, const char *name, jetsum_timing &timing);
+    Kernel kernel(const char *module, const char *element, const char *name, Facts facts, jetsum_timing &timing);
 
-    // Compiles those of the image's kernels whose names begin with `prefix`.
+    // Compiles those of the image's kernels whose names begin with `prefix`, for any facts.
     void compile(const Image &image, const std::string &prefix, jetsum_timing &timing);
 
     // A whole module that `edit` changes first, in a way that `key` stands for. Only the latest few are kept.
@@ -67,17 +67,19 @@ private:
     };
 
     struct Loaded {
-        Loaded(const Image &source, std::string kernel_name, cuda::Context context, const std::string &ptx)
-            : image(source), name(std::move(kernel_name)), module(context, with_only_kernel(ptx, name)),
-              kernel(module.kernel(name.c_str())) {}
+        Loaded(const Image &source, std::string kernel_name, Facts its_facts, cuda::Context context,
+               const std::string &ptx)
+            : image(source), name(std::move(kernel_name)), facts(its_facts),
+              module(context, with_only_kernel(ptx, name, facts)), kernel(module.kernel(name.c_str())) {}
 
         const Image &image;
         std::string name;
+        Facts facts;
         Module module;
         Kernel kernel;
     };
 
-    Kernel find_loaded(const char *module, const char *element, const char *name) const;
+    Kernel find_loaded(const char *module, const char *element, const char *name, Facts facts) const;
 
     GpuProperties properties_ = {};
     MemoryPolicy policy_ = {};

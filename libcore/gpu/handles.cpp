@@ -24,6 +24,11 @@ u8 *device_address_of(void *host) {
     return pointer_to(address);
 }
 
+bool is_current(cuda::Context context) {
+    cuda::Context current = nullptr;
+    return cuda::api().context_current(&current) == cuda::success && current == context;
+}
+
 template <typename Release, typename Handle>
 void release_if_healthy(Release release, Handle handle) {
     if (cuda::is_healthy()) {
@@ -35,7 +40,8 @@ void release_if_healthy(Release release, Handle handle) {
 
 // If this fails, so does the next call, which reports it.
 CurrentContext::CurrentContext(cuda::Context context) noexcept
-    : pushed_(context != nullptr && cuda::is_healthy() && cuda::api().context_push(context) == cuda::success) {}
+    : pushed_(context != nullptr && cuda::is_healthy() && !is_current(context) &&
+              cuda::api().context_push(context) == cuda::success) {}
 
 CurrentContext::~CurrentContext() {
     if (pushed_) {

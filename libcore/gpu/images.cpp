@@ -62,13 +62,26 @@ std::vector<std::string> kernels_in(const std::string &ptx) {
     return names;
 }
 
-std::string with_only_kernel(const std::string &ptx, const std::string &name) {
+void Facts::state_in(std::string &ptx) const {
+    for (unsigned slot = 0, rest = bytes_; rest != 0; ++slot, rest >>= 8) {
+        const std::string marker = "; // jetsum fact " + std::to_string(slot);
+        for (size_t at = ptx.find(marker); at != std::string::npos; at = ptx.find(marker, at)) {
+            const size_t operand = ptx.rfind(' ', at) + 1;
+            ptx.replace(operand, at + marker.size() - operand, std::to_string((rest & 255) - 1) + ';');
+            at = operand;
+        }
+    }
+}
+
+std::string with_only_kernel(const std::string &ptx, const std::string &name, Facts facts) {
     const size_t begin = ptx.find(kernel_start + name + '(');
     if (begin == std::string::npos) {
         fail(JETSUM_ERROR_INTERNAL, "the kernel %s is not in its module", name.c_str());
     }
     const size_t end = std::min(ptx.find(kernel_start, begin + 1), ptx.size());
-    return ptx.substr(0, ptx.find(kernel_start)) + ptx.substr(begin, end - begin) + '\n';
+    std::string kernel = ptx.substr(begin, end - begin);
+    facts.state_in(kernel);
+    return ptx.substr(0, ptx.find(kernel_start)) + kernel + '\n';
 }
 
 } // namespace jetsum

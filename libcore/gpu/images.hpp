@@ -27,7 +27,28 @@ std::string ptx_text(const Image &image);
 
 std::vector<std::string> kernels_in(const std::string &ptx);
 
+// The values of a kernel's fact<0>(), fact<1>() and so on, each under 255. Without any, it is compiled for all values.
+class Facts {
+public:
+    Facts() = default;
+
+    Facts(std::initializer_list<unsigned> values) {
+        int shift = 0;
+        for (const unsigned value : values) {
+            bytes_ |= (value + 1) << 8 * shift++;
+        }
+    }
+
+    bool serve(const Facts &wanted) const { return bytes_ == 0 || bytes_ == wanted.bytes_; }
+
+    // Puts the values in the place of the kernel's reading them.
+    void state_in(std::string &ptx) const;
+
+private:
+    unsigned bytes_ = 0;
+};
+
 // The module without its other kernels.
-std::string with_only_kernel(const std::string &ptx, const std::string &name);
+std::string with_only_kernel(const std::string &ptx, const std::string &name, Facts facts);
 
 } // namespace jetsum

@@ -7,22 +7,18 @@
 namespace jetsum {
 namespace {
 
-constexpr double longest_poll_ms = 5;
+constexpr double longest_poll_ms = 7;       // an H100's host took 0.18 ms to wake
 constexpr u64 launches_per_milestone = 128; // the host keeps within two; the driver's queue holds about 1000
 
-cuda::Event record(Event &event, cuda::Stream stream) {
+cuda::Event record(Event &event, unsigned flags, cuda::Stream stream) {
     if (!event) {
-        event = make_sleeping_event();
+        event = make_event(flags | cuda::event_disable_timing);
     }
     cuda::check(cuda::api().event_record(event.get(), stream), "record an event");
     return event.get();
 }
 
 } // namespace
-
-Event make_sleeping_event() {
-    return make_event(cuda::event_blocking_sync | cuda::event_disable_timing);
-}
 
 void Waiter::expect(double instructions, bool is_brief) {
     queued_.instructions += instructions;
@@ -34,10 +30,24 @@ void Waiter::count_launch(cuda::Stream stream) {
         return;
     }
     const u64 milestone = queued_.launches / launches_per_milestone;
-    record(milestones_[milestone % 2], stream);
-    if (milestone > 1) {
-        cuda::check(cuda::api().event_wait(milestones_[(milestone - 1) % 2].get()), "wait for the GPU");
+    record(milestones_[milestone % 2], 0, stream);
+    cuda::Event earlier = milestones_[(milestone - 1) % 2].get();
+    if (milestone > 1 && cuda::api().event_query(earlier) == cuda::not_ready) {
+        sleep_until(earlier);
     }
+}
+
+void Waiter::sleep_until_idle(cuda::Stream stream) {
+    cuda::check(cuda::api().event_wait(record(alarm_, cuda::event_blocking_sync, stream)), "wait for the GPU");
+}
+
+// An event that can be slept on is slow to pass even if nobody does, so one is recorded only now, behind the other.
+void Waiter::sleep_until(cuda::Event event) {
+    if (!side_stream_) {
+        side_stream_ = make_stream();
+    }
+    cuda::check(cuda::api().stream_wait_event(side_stream_.get(), event, 0), "order two streams");
+    sleep_until_idle(side_stream_.get());
 }
 
 void Waiter::forget() {
@@ -50,17 +60,16 @@ void Waiter::wait(cuda::Stream stream) {
     if (is_all_brief_) {
         cuda::check(api.stream_wait(stream), "wait for the GPU");
     } else {
-        poll_then_sleep([&] { return api.stream_query(stream); }, [&] { return api.event_wait(record(end_, stream)); });
+        poll_then_sleep([&] { return api.stream_query(stream); }, [&] { sleep_until_idle(stream); });
     }
     forget();
 }
 
-void Waiter::wait(cuda::Event sleeping_event) {
-    const cuda::Api &api = cuda::api();
-    poll_then_sleep([&] { return api.event_query(sleeping_event); }, [&] { return api.event_wait(sleeping_event); });
+void Waiter::wait(cuda::Event event) {
+    poll_then_sleep([&] { return cuda::api().event_query(event); }, [&] { sleep_until(event); });
 }
 
-void Waiter::poll_then_sleep(FunctionRef<cuda::Result()> query, FunctionRef<cuda::Result()> sleep) {
+void Waiter::poll_then_sleep(FunctionRef<cuda::Result()> query, FunctionRef<void()> sleep) {
     const Load load = std::exchange(queued_, {});
     const bool was_long = load == last_long_;
     const Stopwatch stopwatch;
@@ -68,7 +77,11 @@ void Waiter::poll_then_sleep(FunctionRef<cuda::Result()> query, FunctionRef<cuda
     while (!was_long && result == cuda::not_ready && stopwatch.elapsed_ms() < longest_poll_ms) {
         result = query();
     }
-    cuda::check(result == cuda::not_ready ? sleep() : result, "wait for the GPU");
+    if (result == cuda::not_ready) {
+        sleep();
+    } else {
+        cuda::check(result, "wait for the GPU");
+    }
     if (stopwatch.elapsed_ms() >= longest_poll_ms) {
         last_long_ = load;
     } else if (was_long) {

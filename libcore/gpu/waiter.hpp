@@ -9,9 +9,6 @@
 
 namespace jetsum {
 
-// One that a thread sleeps on. It keeps no time.
-Event make_sleeping_event();
-
 class Waiter {
 public:
     // Notes what has been queued since the last wait. `is_brief` is for work of microseconds.
@@ -24,7 +21,7 @@ public:
     void forget();
 
     void wait(cuda::Stream stream);
-    void wait(cuda::Event sleeping_event);
+    void wait(cuda::Event event);
 
 private:
     struct Load {
@@ -36,12 +33,15 @@ private:
         }
     };
 
-    void poll_then_sleep(FunctionRef<cuda::Result()> query, FunctionRef<cuda::Result()> sleep);
+    void poll_then_sleep(FunctionRef<cuda::Result()> query, FunctionRef<void()> sleep);
+    void sleep_until_idle(cuda::Stream stream);
+    void sleep_until(cuda::Event event);
 
     Load queued_ = {};
     Load last_long_ = {-1, 0};
     bool is_all_brief_ = true;
-    Event end_;
+    Event alarm_;
+    Stream side_stream_;
     Event milestones_[2];
 };
 

@@ -52,6 +52,11 @@ inline void pause_in_spin() {
     simulator::machine->pause_in_spin();
 }
 
+template <u32 slot>
+u32 fact(u32 value) {
+    return value;
+}
+
 inline u32 shuffle_word(u32 word, u32 source_lane) {
     return simulator::machine->exchange(simulator::WarpOperation::shuffle, word)[source_lane % 32];
 }

@@ -32,7 +32,8 @@ Outcome Stepper<T>::step_together(i64 steps) {
     Outcome outcome;
     while (outcome.steps < steps && !outcome.converged) {
         const u32 length = pass_length(steps - outcome.steps);
-        const u32 count = u32(smaller<i64>((steps - outcome.steps) / length, longest_batch));
+        const u32 count = u32(smaller<i64>((steps - outcome.steps) / length, batch_length_));
+        batch_length_ = smaller(batch_length_ + count / 2, longest_batch);
         const Batch batch = run_passes({problem_, current_, other_, length, settings_.watches}, count);
         outcome.steps += i64(batch.passes) * length;
         if (batch.passes % 2 != 0) {

@@ -38,7 +38,9 @@ public:
     Outcome run();
 
 protected:
-    static constexpr u32 longest_batch = 16;
+    // Of passes, between looks at the tolerance. Batches grow with the run, so few passes are launched in vain.
+    static constexpr u32 shortest_batch = 16;
+    static constexpr u32 longest_batch = 64;
 
     // How a batch of passes went.
     struct Batch {
@@ -80,6 +82,8 @@ private:
     void step_apart_unwatched(i64 steps);
     bool show_history(i64 step);
     bool show_progress(i64 step);
+
+    u32 batch_length_ = shortest_batch;
 };
 
 } // namespace jetsum::heat

@@ -221,7 +221,9 @@ private:
 
     static void launch(GpuCall &call, const char *name, SampleArguments<T> arguments, u64 items, u32 team,
                        double cost) {
-        const Kernel kernel = call.kernel("integrate_samples", dtype_of<T>(), name);
+        const SampleShape &shape = arguments.table.shape;
+        const Kernel kernel = call.kernel("integrate_samples", dtype_of<T>(), name,
+                                          {shape.rule.is_simpson, shape.by_areas, shape.has_x, shape.has_short_rows});
         for_each_launch(call, items, cost, [&](u64 first, u32 count) {
             arguments.first = first;
             arguments.count = count;
@@ -266,7 +268,8 @@ SampleShape checked_shape(const Request &request, const jetsum_samples_options &
     if (request.is_cumulative && request.y.dtype == JETSUM_F32 && (f32(dx) == 0 || !is_finite(f32(dx)))) {
         refuse("dx is %g, which is beyond the range of f32", dx);
     }
-    return {count, dx, {options.rule == JETSUM_RULE_SIMPSON && count > 2}, request.x || request.is_cumulative};
+    return SampleShape::of(count, dx, {options.rule == JETSUM_RULE_SIMPSON && count > 2},
+                           request.x || request.is_cumulative, request.x.count > 0);
 }
 
 void integrate_samples(jetsum_context *context, const jetsum_array *y, const jetsum_array *x,

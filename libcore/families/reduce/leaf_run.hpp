@@ -131,9 +131,12 @@ private:
         call.for_each_chunk({&x_, &y_}, chunks, [&](const Chunk &chunk) {
             const u32 blocks = divide_rounding_up(u32(plan_.leaves_in(chunk.count)), leaf_threads / 32);
             u8 *first_record = records + plan_.leaves_in(chunk.first - begin) * plan_.functions.record_bytes;
-            call.launch(call.kernel("reduce", plan_.dtype, plan_.kernels.leaves),
-                        {smaller(blocks, most_blocks), leaf_threads},
-                        LeafArguments{chunk.arrays[0], chunk.arrays[1], first_record, chunk.count, plan_.settings});
+            const u32 on_packets =
+                starts_on_packet(chunk.arrays[0]) && (!y_ || starts_on_packet(chunk.arrays[1])) ? 1 : 0;
+            call.launch(
+                call.kernel("reduce", plan_.dtype, plan_.kernels.leaves, {on_packets, plan_.settings.skip_nan}),
+                {smaller(blocks, most_blocks), leaf_threads},
+                LeafArguments{chunk.arrays[0], chunk.arrays[1], first_record, chunk.count, plan_.settings, on_packets});
         });
     }
 
