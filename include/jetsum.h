@@ -12,6 +12,7 @@
 #include "jetsum/core.h"
 #include "jetsum/deposit.h"
 #include "jetsum/egl.h"
+#include "jetsum/formula.h"
 #include "jetsum/function.h"
 #include "jetsum/heat.h"
 #include "jetsum/histogram.h"

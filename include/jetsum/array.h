@@ -36,7 +36,9 @@ enum {
     /* The application's own CUDA device pointer. The call runs on the GPU or fails. */
     JETSUM_LOCATION_CUDA = 1,
     /* The device side of the mirror that covers this address: see jetsum_mirror_view(). */
-    JETSUM_LOCATION_MIRROR = 2
+    JETSUM_LOCATION_MIRROR = 2,
+    /* Values that are computed as they are read, for an input only: see jetsum_formula_view(). */
+    JETSUM_LOCATION_FORMULA = 3
 };
 
 enum { JETSUM_MAX_RANK = 4 };

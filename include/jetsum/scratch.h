@@ -2,6 +2,7 @@
  *
  * A sizer is a context that only measures. Pass it to any kernel in place of the context: the arguments are checked,
  * but nothing runs and no array or result is touched, so a view's `data` may be NULL. It never starts the driver.
+ * A view at JETSUM_LOCATION_CUDA stands for a buffer that does not exist yet.
  *
  *     jetsum_sizer_create(context, &sizer);
  *     jetsum_heat(sizer, &field, steps, &options, NULL);

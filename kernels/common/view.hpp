@@ -1,8 +1,8 @@
 // The one description of an array that kernels are given, on either back end: a run of elements in C order,
 // wherever each of them is stored.
 //
-// It says nothing of what is computed, so a formula can be a list of views, and a grouping a division of a view's axes
-// into outer and inner ones. What differs from kernel to kernel is only how a view is read:
+// It says nothing of what is computed, so a formula is a list of views, and a grouping can be a division of a view's
+// axes into outer and inner ones. What differs from kernel to kernel is only how a view is read:
 //   at(), Row          by row and column, once the host has resolved the view to a matrix_view()
 //   locate(), Cursor   by index, in any layout
 //   the packet walks   16 bytes at a time
@@ -23,7 +23,7 @@ struct View {
     u32 size;              // of an element
     u32 aligned;           // every element is on a multiple of its size
     u32 packed;            // aligned, and each element follows the one before
-    u32 unused;
+    u32 is_computed;       // a formula stands at `origin`, and only gather() and a GpuCall can read it
 
     JETSUM_INLINE i64 rows() const { return shape[max_axes - 2]; }
     JETSUM_INLINE i64 columns() const { return shape[max_axes - 1]; }
@@ -74,6 +74,13 @@ JETSUM_INLINE RowPosition locate(const View &view, i64 index) {
 
 JETSUM_INLINE View packed_view(const void *data, u32 size, i64 count) {
     return {static_cast<u8 *>(const_cast<void *>(data)), 0, {1, 1, 1, count}, {0, 0, 0, size}, size, 1, 1, 0};
+}
+
+JETSUM_INLINE View computed_view(const void *formula, u32 size, i64 count) {
+    View view = packed_view(formula, size, count);
+    view.aligned = view.packed = 0;
+    view.is_computed = 1;
+    return view;
 }
 
 JETSUM_INLINE View matrix_view(const void *origin, u32 size, i64 rows, i64 columns, i64 row_stride, i64 column_stride) {

@@ -13,6 +13,11 @@ struct CopyArguments {
 
 constexpr u32 copy_threads = 256;
 
+// What the origin of a computed view points to, on the CPU.
+struct ComputedRun {
+    void (*compute)(const ComputedRun &run, i64 first, i64 count, void *to);
+};
+
 // On the CPU, to and from packed memory.
 void gather(const View &from, i64 count, void *to);
 void scatter(const void *from, i64 count, const View &to);

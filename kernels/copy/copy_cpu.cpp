@@ -40,6 +40,11 @@ void for_each_row(const View &elements, i64 count, const Visit &visit) {
 } // namespace
 
 void gather(const View &from, i64 count, void *to) {
+    if (from.is_computed != 0) {
+        const auto &run = *reinterpret_cast<const ComputedRun *>(from.origin);
+        run.compute(run, from.first, count, to);
+        return;
+    }
     const u32 size = from.size;
     for_each_row(from, count, [&](const u8 *row, i64 index, i64 length) {
         copy_row(row, from.strides[max_axes - 1], static_cast<u8 *>(to) + index * size, size, length, size);

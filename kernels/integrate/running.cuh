@@ -92,4 +92,15 @@ JETSUM_DEVICE void write_running(const SampleRow<T, T> &row, i64 leaf, Pair<T> c
     }
 }
 
+// By a warp; or by a thread, if rows are short.
+template <typename T>
+JETSUM_DEVICE void write_leaf(const SampleArguments<T> &arguments, const SampleTable<T> &table, i64 row, i64 leaf) {
+    const Row<T> values(arguments.running, row);
+    if (table.shape.is_short()) {
+        write_short_running(table.row(row), values);
+    } else {
+        write_running(table.row(row), leaf, arguments.starts.at(table.shape, row, leaf), values);
+    }
+}
+
 } // namespace jetsum

@@ -8,6 +8,19 @@
 
 namespace jetsum {
 
+// The samples of a row that one leaf reads, which is all that need be computed of a formula at a time.
+struct SampleWindow {
+    i64 first;
+    i64 end;
+    bool needs_ends; // and those from body_end() on, which lie apart
+};
+
+constexpr u32 longest_sample_window = sample_leaf_length + 4;
+
+JETSUM_INLINE u32 short_rows_per_block(i64 count) {
+    return smaller(u32(integrate_threads), sample_leaf_length / u32(count));
+}
+
 // What all the rows of a call have in common.
 struct SampleShape {
     i64 count; // in a row
@@ -16,14 +29,25 @@ struct SampleShape {
     u32 by_areas;
     u32 has_x;
     u32 has_short_rows;
+    i64 ends_offset; // from the index of a sample past body_end() to where a window keeps it
 
     static SampleShape of(i64 count, f64 dx, FixedRule rule, bool by_areas, bool has_x) {
-        return {count, dx, rule, by_areas, has_x, count <= longest_short_row};
+        return {count, dx, rule, by_areas, has_x, count <= longest_short_row, 0};
     }
 
     JETSUM_INLINE bool is_short() const { return has_short_rows != 0; }
     JETSUM_INLINE i64 leaves() const { return larger<i64>(divide_rounding_up<i64>(count - 1, sample_leaf_length), 1); }
     JETSUM_INLINE i64 stages() const { return divide_rounding_up<i64>(leaves(), leaves_per_stage); }
+
+    // The samples whose weights are irregular: the first, and from here on.
+    JETSUM_INLINE i64 body_end() const { return is_short() ? 1 : count - 3; }
+
+    // Simpson's rule looks a sample further on either side.
+    JETSUM_INLINE SampleWindow window_of(i64 leaf) const {
+        const i64 first = larger<i64>(leaf * sample_leaf_length - 1, 0);
+        const i64 end = smaller<i64>(first + longest_sample_window, count);
+        return {first, end, leaf == 0 && by_areas == 0 && end < count};
+    }
 };
 
 // An infinite or NaN high part stands for itself, whatever the arithmetic left in the low one.
@@ -112,14 +136,12 @@ struct SampleRow {
         return Trapezoids<T, C, is_even>{y.data(), x.data(), dx}.from(index);
     }
 
-    // The samples whose weights are irregular: the first, and from here on.
-    JETSUM_INLINE i64 body_end() const { return shape.is_short() ? 1 : shape.count - 3; }
-
     JETSUM_INLINE Pair<C> irregular_total() const {
         Pair<C> total = {0, 0};
         JETSUM_NO_UNROLL
-        for (i64 index = 0; index < shape.count; index = larger(index + 1, body_end())) {
-            total = total + exact_product(sample(index), C(shape.rule.weight(index, shape.count)));
+        for (i64 index = 0; index < shape.count; index = larger(index + 1, shape.body_end())) {
+            total = total + exact_product(sample(index == 0 ? 0 : index + shape.ends_offset),
+                                          C(shape.rule.weight(index, shape.count)));
         }
         return total;
     }
@@ -142,7 +164,7 @@ struct SampleRow {
         index += index == 0 ? sample_lanes : 0;
         Pair<C> total = {0, 0};
         JETSUM_NO_UNROLL
-        for (const i64 end = smaller(leaf_end, body_end()); index < end; index += sample_lanes) {
+        for (const i64 end = smaller(leaf_end, shape.body_end()); index < end; index += sample_lanes) {
             total = total + sample(index);
         }
         return times_power_of_two(total, C(shape.rule.inner_weight(lane)));
@@ -150,7 +172,7 @@ struct SampleRow {
 
     // How many samples of the leaf come before body_end().
     JETSUM_INLINE u32 body_length(i64 leaf) const {
-        return u32(larger<i64>(smaller<i64>(body_end() - leaf * sample_leaf_length, sample_leaf_length), 0));
+        return u32(larger<i64>(smaller<i64>(shape.body_end() - leaf * sample_leaf_length, sample_leaf_length), 0));
     }
 };
 

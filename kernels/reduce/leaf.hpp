@@ -67,6 +67,13 @@ struct LeafArguments {
     u32 on_packets; // each input starts_on_packet()
 };
 
+// A block takes each leaf.
+struct FormulaLeafArguments {
+    void *records;
+    u64 count;
+    ReduceSettings settings;
+};
+
 // The records are those of the tree's leaves from `begin` to `end`. Each block joins one of the subtrees that
 // subtree_at() cuts them into.
 struct JoinArguments {

@@ -131,13 +131,13 @@ jetsum_status jetsum_get_device_info(jetsum_context *context, jetsum_device_info
 
 jetsum_status jetsum_warm_up(jetsum_context *context, const char *kernel, int32_t dtype) {
     return guarded([&] {
-        require_kernel_name(kernel);
+        const std::vector<const KernelRow *> rows = rows_called(kernel);
         if (dtype != 0) {
             require_dtype(dtype, "the kernel");
         }
         if (const std::shared_ptr<Gpu> gpu = gpu_if_wanted(required(context, "context"))) {
             jetsum_timing timing = {};
-            warm_up(*gpu, kernel, dtype, timing);
+            warm_up(*gpu, rows, dtype, timing);
             timing.total_ms = timing.compile_ms;
             context->log->record_extra(timing);
         }

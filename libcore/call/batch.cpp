@@ -71,6 +71,9 @@ bool Batch::has_room_for(const Execution &call) const {
 }
 
 bool Batch::has_compiled(const Work &work) const {
+    if (work.generated_code != 0) {
+        return context_.platform->code_history().is_compiled(work);
+    }
     return std::any_of(compiled_.begin(), compiled_.end(), [&](const KernelOfType &known) {
         return known.kernel == work.kernel && known.dtype == work.dtype;
     });
@@ -81,9 +84,9 @@ bool Batch::run_if_quick(Execution &call) {
     const auto must_move = [&](const Storage &storage) {
         return !storage.has_device_side() || storage.needs_upload(needs_contents(operands, storage));
     };
-    if (!context_.gpu_workspace || call.work().may_compile || !has_compiled(call.work()) ||
-        plain_bytes(operands) > most_bytes_to_copy_quickly || any_storage(operands, must_move) ||
-        !can_stay(call, *workspace().gpu) || !has_room_for(call) || !cuda::is_healthy()) {
+    if (!context_.gpu_workspace || !has_compiled(call.work()) || plain_bytes(operands) > most_bytes_to_copy_quickly ||
+        any_storage(operands, must_move) || !can_stay(call, *workspace().gpu) || !has_room_for(call) ||
+        !cuda::is_healthy()) {
         return false;
     }
     const std::shared_ptr<Gpu> *gpu = nullptr;
@@ -123,7 +126,9 @@ void Batch::run_on(const std::shared_ptr<Gpu> *gpu, Execution &call) {
         start_workspace(*gpu);
         mark_before(call);
         call.enqueue(workspace(), stays);
-        if (stays && !has_compiled(call.work())) {
+        if (call.work().generated_code != 0) {
+            context_.platform->code_history().note_compiled(call.work());
+        } else if (stays && !has_compiled(call.work())) {
             compiled_.push_back({call.work().kernel, call.work().dtype});
         }
     } catch (...) {

@@ -24,7 +24,7 @@ struct CallQueue::Slot {
     };
 
     Slot(CallQueue &queue, u64 number, TaskMaker make_task)
-        : task(make_task(task_memory)), call(queue, *task),
+        : task(make_task(&task_memory[0])), call(queue, *task),
           reservation(queue.context_, call.operands(), queue.shared_from_this(), number) {}
 
     alignas(std::max_align_t) u8 task_memory[largest_task_bytes];

@@ -3,7 +3,9 @@
 
 #include "libcore/call/call_queue.hpp"
 #include "libcore/choice/chooser.hpp"
+#include "libcore/choice/code_history.hpp"
 #include "libcore/cpu/thread_pool.hpp"
+#include "libcore/formula/formula.hpp"
 #include "libcore/memory/registry.hpp"
 
 #include <optional>
@@ -20,6 +22,7 @@ public:
     ThreadPool &threads() { return threads_; }
     Registry &registry() { return registry_; }
     Chooser &chooser() { return chooser_; }
+    CodeHistory &code_history() { return code_history_; }
     size_t staging_bytes() const { return size_t(options_.staging_bytes); }
 
     // Starts the GPU on first use, adding the time that took to `timing`. Throws if it is not usable.
@@ -35,6 +38,7 @@ private:
     ThreadPool threads_;
     Registry registry_;
     Chooser chooser_;
+    CodeHistory code_history_;
     std::mutex gpu_mutex_;
     std::shared_ptr<Gpu> gpu_;
     std::optional<Error> gpu_problem_;
@@ -48,6 +52,7 @@ struct jetsum_context {
     std::shared_ptr<jetsum::TimingLog> log = std::make_shared<jetsum::TimingLog>();
     std::optional<jetsum::cuda::Stream> applications_stream;
     std::optional<jetsum::Sizer> sizer;
+    jetsum::FormulaPool formulas;
 
     // Only the thread that runs the calls uses these.
     jetsum::Batch batch{*this};

@@ -20,6 +20,16 @@ jetsum_backend settled_backend(const jetsum_context &context, const Operands &op
     return backend;
 }
 
+Work with_formulas(Work work, const Operands &operands) {
+    for (const Array *array : operands) {
+        if (const BoundFormula *formula = array->formula) {
+            work.instructions += formula->instructions() * double(array->count);
+            work.generated_code = (work.generated_code * 31 + formula->recipe->hash) | 1;
+        }
+    }
+    return work;
+}
+
 bool is_gpus_fault(jetsum_status status) {
     return status == JETSUM_ERROR_NO_GPU || status == JETSUM_ERROR_DEVICE_LOST ||
            status == JETSUM_ERROR_OUT_OF_MEMORY || status == JETSUM_ERROR_INTERNAL;
@@ -42,10 +52,30 @@ private:
 } // namespace
 
 Execution::Execution(jetsum_context &context, const Task &task)
-    : context_(context), task_(task), operands_(task.operands()), work_(task.work()),
-      backend_(settled_backend(context, operands_, work_)) {
+    : context_(context), task_(task), given_(task.operands()), operands_(stored_operands(given_)),
+      work_(with_formulas(task.work(), given_)), backend_(settled_backend(context, operands_, work_)) {
     require_separate_outputs(operands_, work_.in_place);
     fallback_.message[0] = '\0';
+    for (const Array *array : given_) {
+        if (array->formula != nullptr) {
+            FormulaPool::claim(*array->formula);
+        }
+    }
+}
+
+Execution::~Execution() {
+    for (const Array *array : given_) {
+        if (array->formula != nullptr) {
+            FormulaPool::release(*array->formula);
+        }
+    }
+}
+
+Traffic Execution::traffic_for(const Gpu *gpu) const {
+    Traffic traffic = traffic_of(operands_, gpu);
+    traffic.share_of_compile =
+        work_.generated_code != 0 ? context_.platform->code_history().share_of_compile(work_) : 0;
+    return traffic;
 }
 
 Chooser &Execution::chooser() const {
@@ -56,7 +86,7 @@ const std::shared_ptr<Gpu> *Execution::choose_gpu() {
     const bool may_choose = backend_ == JETSUM_BACKEND_AUTO;
     const bool needs_traffic = may_choose || chooser().is_recording();
     // Asked first without the GPU, so that small work never starts the driver.
-    traffic_ = needs_traffic ? traffic_of(operands_, nullptr) : Traffic();
+    traffic_ = needs_traffic ? traffic_for(nullptr) : Traffic();
     if (backend_ == JETSUM_BACKEND_CPU || (may_choose && !chooser().prefers_gpu(work_, traffic_, nullptr))) {
         return nullptr;
     }
@@ -65,7 +95,7 @@ const std::shared_ptr<Gpu> *Execution::choose_gpu() {
         const std::shared_ptr<Gpu> &gpu = context_.platform->gpu(starting);
         timing_.compile_ms += starting.compile_ms;
         timing_.total_ms += starting.compile_ms;
-        traffic_ = needs_traffic ? traffic_of(operands_, gpu.get()) : Traffic();
+        traffic_ = needs_traffic ? traffic_for(gpu.get()) : Traffic();
         return may_choose && !chooser().prefers_gpu(work_, traffic_, gpu.get()) ? nullptr : &gpu;
     } catch (const Error &error) {
         if (!may_choose || !is_gpus_fault(error.status)) {
@@ -87,6 +117,9 @@ bool Execution::is_brief(const GpuProperties &gpu) const {
 void Execution::run_on_cpu() {
     const Charge charge(timing_.total_ms);
     timing_.cpu_calls = 1;
+    if (work_.generated_code != 0 && backend_ == JETSUM_BACKEND_AUTO) {
+        context_.platform->code_history().note_use(work_);
+    }
     for (const Array *array : operands_) {
         if (array->storage != nullptr) {
             array->storage->prepare_for_cpu(needs_contents(operands_, *array->storage), timing_);

@@ -12,7 +12,7 @@ class Execution {
 public:
     // Checks the task as a whole.
     Execution(jetsum_context &context, const Task &task);
-    virtual ~Execution() = default;
+    virtual ~Execution();
 
     Execution(const Execution &) = delete;
     Execution &operator=(const Execution &) = delete;
@@ -53,11 +53,13 @@ private:
     virtual void ended() noexcept {}
 
     Chooser &chooser() const;
+    Traffic traffic_for(const Gpu *gpu) const;
     bool could_run_again() const;
 
     jetsum_context &context_;
     const Task &task_;
-    const Operands operands_;
+    const Operands given_;    // formulas among them
+    const Operands operands_; // all in memory
     const Work work_;
     const jetsum_backend backend_; // as far as the context and the arguments settle it
     Traffic traffic_;

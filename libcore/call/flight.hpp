@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libcore/gpu/event_timer.hpp"
+#include "libcore/gpu/gpu.hpp"
 #include "libcore/memory/array.hpp"
 
 #include <cstring>
@@ -41,6 +42,7 @@ struct Flight {
 
     Progress progress;
     std::vector<Completion> completions;
+    std::vector<std::shared_ptr<Module>> modules; // generated ones, which the cache may drop meanwhile
     EventTimer kernel_timer;
     EventTimer upload_timer;
     EventTimer download_timer;
@@ -49,6 +51,7 @@ struct Flight {
     void clear() {
         progress = {};
         completions.clear();
+        modules.clear();
         kernel_timer.discard();
         upload_timer.discard();
         download_timer.discard();

@@ -102,7 +102,9 @@ void GpuCall::copy_to_device(void *device, const void *host, size_t bytes) {
 }
 
 void GpuCall::copy_on_device(const View &from, const View &to, i64 count) {
-    if (count > 0 && from.packed != 0 && to.packed != 0) {
+    if (from.is_computed != 0) {
+        compute_on_device(from, to, count);
+    } else if (count > 0 && from.packed != 0 && to.packed != 0) {
         begin_work();
         queue_copy(from, to, count);
         note_writes();

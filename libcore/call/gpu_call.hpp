@@ -4,12 +4,14 @@
 //   for_each_chunk()  a stretch at a time, in bounded memory: for whatever is passed over once
 //   whole()           all at once, with its own strides
 //   packed()          all at once, as a plain C array
+// A formula comes as an array of its values in each of them, unless the task asks to fuse() it.
 // Outputs find their way back by the time the call completes.
 #pragma once
 
 #include "libcore/base/timing.hpp"
 #include "libcore/call/cpu_call.hpp"
 #include "libcore/call/gpu_workspace.hpp"
+#include "libcore/formula/loader.hpp"
 
 #include <optional>
 
@@ -41,6 +43,7 @@ struct ChunkPlan {
     i64 begin = 0;                // the items to visit; by default all
     i64 end = -1;
     i64 max_items = i64(1) << 30; // in a chunk
+    bool fuses_formulas = false;  // a formula then comes as a computed view, for fuse() or copy_on_device()
 };
 
 // Fewer than 2^31 elements of each array, unless one granule is more.
@@ -51,6 +54,15 @@ struct Chunk {
     // and past the count: reach it with advanced().
     SmallList<View> arrays;
 };
+
+// A kernel with the code for some sources in it, and those sources.
+struct FusedKernel {
+    Kernel kernel = nullptr;
+    DeviceSources sources;
+};
+
+// For each of a formula's values, against the watchdog.
+double gpu_instructions(const BoundFormula &formula);
 
 // Whether kernels pass over an array once, or come back to it. The latter is kept out of uncached memory.
 enum class Reuse { once, often };
@@ -84,6 +96,17 @@ public:
         launch_with(kernel, shape, &arguments);
     }
 
+    // A kernel that reads its sources by compute_quads(), with their code. Each is a computed view, or a run of
+    // `dtype`.
+    FusedKernel fuse(const char *module, jetsum_dtype dtype, const char *name, std::initializer_list<View> sources,
+                     Facts facts = {});
+
+    template <typename Arguments>
+    void launch(const FusedKernel &fused, LaunchShape shape, const Arguments &arguments) {
+        static_assert(sizeof arguments + most_source_bytes <= 4096 && alignof(Arguments) == alignof(u64));
+        launch_fused(fused, shape, &arguments, sizeof arguments);
+    }
+
     // How many blocks the whole GPU holds at once.
     u32 resident_blocks(Kernel kernel, u32 threads, u32 shared_bytes = 0) const;
 
@@ -96,6 +119,9 @@ public:
 
     // The operand with `data` on the device. Ask once for each.
     Array whole(const Array &array, Reuse reuse = Reuse::once);
+
+    // All of a formula, as a computed view.
+    View whole_formula(const Array &array);
 
     template <typename T>
     T *packed(const Array &array, Reuse reuse = Reuse::once) {
@@ -197,6 +223,7 @@ private:
     };
 
     void launch_with(Kernel kernel, LaunchShape shape, const void *arguments);
+    void launch_fused(const FusedKernel &fused, LaunchShape shape, const void *arguments, size_t bytes);
     void *take_scratch(size_t bytes);
     void note_busy();
     void begin_work();
@@ -216,6 +243,24 @@ private:
     void note_writes();
     void stop_clock();
 
+    void for_each_stored_chunk(const Operands &arrays, const ChunkPlan &plan,
+                               FunctionRef<void(const Chunk &)> launch_on);
+    void for_each_chunk_of_formulas(const Operands &arrays, ChunkPlan plan, FunctionRef<void(const Chunk &)> launch_on);
+    void compute_on_device(const View &formula, const View &to, i64 count);
+    void compute_part(const Array &array, i64 first, i64 count, u8 *device);
+    View whole_operand_of(const BoundFormula &formula, const Array &array);
+    u8 *room_for_values(size_t place, u64 bytes);
+
+    struct WholeArray {
+        const Array *array;
+        View spread;
+    };
+
+    struct ValueRoom {
+        u8 *device;
+        u64 bytes;
+    };
+
     struct DeviceSide {
         const Storage *storage;
         u8 *address;
@@ -229,6 +274,8 @@ private:
     const bool is_brief_;
     SmallList<WriteBack> write_backs_;
     SmallList<DeviceSide> device_sides_; // of each storage that is ready
+    SmallList<WholeArray> whole_arrays_;
+    SmallList<ValueRoom> value_rooms_;
     std::optional<Stopwatch> since_launch_;
     u8 *note_ = nullptr;           // a mailbox for copy_to_host()
     bool writes_in_place_ = false; // kernels write the caller's memory directly

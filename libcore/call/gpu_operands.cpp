@@ -69,6 +69,11 @@ Array GpuCall::whole(const Array &array, Reuse reuse) {
 }
 
 Array GpuCall::place(const Array &array, Reuse reuse, bool must_be_packed) {
+    if (array.formula != nullptr) {
+        const Array values = array.packed_at(scratch<u8>(array.bytes()));
+        compute_part(array, 0, array.count, values.data);
+        return values;
+    }
     const bool avoids_mapped = reuse == Reuse::often && gpu().policy().copies_for_reuse;
     const bool is_staged = array.is_plain() && avoids_mapped && !workspace_.plain.find(array);
     const std::optional<Array> reached = is_staged ? std::nullopt : reach(array);
@@ -105,8 +110,12 @@ View GpuCall::fetch(const Array &array, i64 first, i64 count) {
         return advanced(array.view(), first);
     }
     const Mailbox<u8> copy = mailbox<u8>(u64(count) * array.element_size());
-    copy_elements(advanced(reach(array).value_or(array).view(), first),
-                  packed_view(copy.device, array.element_size(), count), count);
+    if (array.formula != nullptr) {
+        compute_part(array, first, count, copy.device);
+    } else {
+        copy_elements(advanced(reach(array).value_or(array).view(), first),
+                      packed_view(copy.device, array.element_size(), count), count);
+    }
     return packed_view(copy.host, array.element_size(), count);
 }
 
@@ -118,10 +127,19 @@ void GpuCall::read(const Array &array, i64 first, i64 count, void *to) {
 
 void GpuCall::for_each_chunk(const Operands &arrays, const ChunkPlan &plan,
                              FunctionRef<void(const Chunk &)> launch_on) {
-    const i64 end = plan.end < 0 ? plan.items : plan.end;
-    if (plan.begin >= end) {
+    if (plan.begin >= (plan.end < 0 ? plan.items : plan.end)) {
         return;
     }
+    if (std::any_of(arrays.begin(), arrays.end(), [](const Array *array) { return array->formula != nullptr; })) {
+        for_each_chunk_of_formulas(arrays, plan, launch_on);
+    } else {
+        for_each_stored_chunk(arrays, plan, launch_on);
+    }
+}
+
+void GpuCall::for_each_stored_chunk(const Operands &arrays, const ChunkPlan &plan,
+                                    FunctionRef<void(const Chunk &)> launch_on) {
+    const i64 end = plan.end < 0 ? plan.items : plan.end;
     Staging staging(*this);
     SmallList<View> reached;
     SmallList<i64> per_item;

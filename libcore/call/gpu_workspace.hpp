@@ -43,6 +43,7 @@ struct GpuWorkspace {
     Arena<DeviceBlock> scratch; // the stream's order lets each call reuse that of the one before
     Arena<PinnedBlock> mailboxes;
     PlainArrays plain;
+    std::string code_key; // kept, so that looking generated code up allocates nothing
     StagingSlot slots[staging_slots];
 
 private:

@@ -6,7 +6,11 @@ namespace jetsum {
 namespace {
 
 Array resolved_array(jetsum_context *context, const jetsum_array *view, const char *name, jetsum_access access) {
-    if (required(context, "context").sizer) {
+    required(context, "context");
+    if (access == JETSUM_ACCESS_READ && required(view, name).location == JETSUM_LOCATION_FORMULA) {
+        return formula_array(context, *view, name);
+    }
+    if (context->sizer) {
         return checked_layout(view, name, access);
     }
     Array array = checked_array(view, name, access);
@@ -26,6 +30,20 @@ Array output_array(jetsum_context *context, const jetsum_array *view, const char
 
 Array updated_array(jetsum_context *context, const jetsum_array *view, const char *name) {
     return resolved_array(context, view, name, JETSUM_ACCESS_READ_WRITE);
+}
+
+Operands stored_operands(const Operands &operands) {
+    Operands stored;
+    for (const Array *array : operands) {
+        if (array->formula == nullptr) {
+            stored.push_back(array);
+            continue;
+        }
+        for (const Array &operand : array->formula->arrays) {
+            stored.push_back(&operand);
+        }
+    }
+    return stored;
 }
 
 bool needs_contents(const Operands &operands, const Storage &storage) {

@@ -14,6 +14,9 @@ Array updated_array(jetsum_context *context, const jetsum_array *view, const cha
 // By reference. Absent ones keep their place in the list.
 using Operands = SmallList<const Array *>;
 
+// With each formula's arrays in its place.
+Operands stored_operands(const Operands &operands);
+
 // False if the operands overwrite all of the storage without reading it.
 bool needs_contents(const Operands &operands, const Storage &storage);
 

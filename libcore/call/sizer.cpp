@@ -11,7 +11,16 @@ Scratch copy_of(const Array &array) {
 }
 
 void Sizer::add_call(const Task &task) {
-    add_call(task.scratch(threads_), plain_bytes(task.operands()));
+    Scratch all = task.scratch(threads_);
+    for (const Array *array : task.operands()) {
+        if (const BoundFormula *formula = array->formula) {
+            all = all + Scratch{threads_ * formula->cpu_bytes(), smaller(array->bytes(), 2 * staging_bytes_)};
+            for (const Array &operand : formula->arrays) {
+                all.gpu += operand.count < array->count ? copy_of(operand).gpu : 0;
+            }
+        }
+    }
+    add_call(all, plain_bytes(stored_operands(task.operands())));
 }
 
 void Sizer::add_call(Scratch scratch, u64 plain_bytes) {

@@ -17,6 +17,7 @@ constexpr double pinned_bytes_per_ms = 2e7;
 // A change of attachment maintains the caches over a whole buffer. No figure is published: this is a pass at the speed
 // at which a Nano's kernels read managed memory.
 constexpr double attached_bytes_per_ms = 1.87e7;
+constexpr double compile_ms = 100; // of generated code, on an x86 host; a board takes longer
 constexpr double tegra_f64_slowdown = 32;
 
 class Estimate {
@@ -84,7 +85,8 @@ private:
 bool gains_from_gpu(const Work &work, const Traffic &traffic, const Calibration &calibration, const Gpu *gpu) {
     const Estimate estimate(work, calibration, gpu);
     const double on_cpu = estimate.cpu_ms() + traffic.for_cpu.share * estimate.fetch_ms(traffic.for_cpu.bytes);
-    const double on_gpu = estimate.gpu_ms() + estimate.copy_ms(traffic.plain_bytes) +
+    const double on_gpu = estimate.gpu_ms() + traffic.share_of_compile * compile_ms +
+                          estimate.copy_ms(traffic.plain_bytes) +
                           traffic.for_gpu.share * estimate.copy_ms(traffic.for_gpu.bytes);
     return on_gpu + estimate.attach_ms(traffic.to_attach) < on_cpu + estimate.attach_ms(traffic.to_detach);
 }

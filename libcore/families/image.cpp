@@ -115,21 +115,25 @@ public:
     Work work() const override { return {&row_, image_.dtype, row_.cost.instructions * double(result_.count)}; }
 
     // A staging slot grows to hold a row and its halo.
-    Scratch scratch(u64 /*threads*/) const override {
-        const u64 row_bytes = plain_bytes(operands()) / u64(larger<i64>(height(), 1));
-        return {0, 3 * staging_slots * row_bytes * u64(1 + 2 * halo_)};
+    Scratch scratch(u64 threads) const override {
+        const u64 row_bytes = plain_bytes(stored_operands(operands())) / u64(larger<i64>(height(), 1));
+        const u64 band = image_.formula != nullptr ? u64((rows_per_band() + 2 * halo_) * width()) * sizeof(f32) : 0;
+        return {threads * band, band + row_bytes * 3 * staging_slots * u64(1 + 2 * halo_)};
     }
 
     void run(CpuCall &call) const override {
-        constexpr i64 pixels_per_band = 65536;
         if (result_.count == 0) {
             return;
         }
-        const i64 rows = larger(pixels_per_band / width(), 1 + 15 * halo_); // so that little is read twice
-        call.threads().for_each(u64(divide_rounding_up(height(), rows)), [&](u64 task, int /*thread*/) {
+        const i64 rows = rows_per_band();
+        const i64 room = (rows + 2 * halo_) * width();
+        f32 *values = image_.formula != nullptr ? call.host_scratch<f32>(u64(room * call.threads().size())) : nullptr;
+        call.threads().for_each(u64(divide_rounding_up(height(), rows)), [&](u64 task, int thread) {
             const i64 first = i64(task) * rows;
-            filter(band_of(advanced(image_.view(), first * (image_.count / height())),
-                           advanced(result_.view(), first * width()), first, smaller(rows, height() - first)));
+            const i64 count = smaller(rows, height() - first);
+            const View from = values != nullptr ? computed_rows(first, count, values + room * thread)
+                                                : advanced(image_.view(), first * (image_.count / height()));
+            filter(band_of(from, advanced(result_.view(), first * width()), first, count));
         });
     }
 
@@ -153,6 +157,20 @@ protected:
 private:
     virtual void filter(const Band &band) const = 0;
     virtual void filter(GpuCall &call, Band band) const = 0;
+
+    // Enough that little is read twice.
+    i64 rows_per_band() const {
+        constexpr i64 pixels_per_band = 65536;
+        return larger(pixels_per_band / larger<i64>(width(), 1), 1 + 15 * halo_);
+    }
+
+    // With their halo.
+    View computed_rows(i64 first, i64 count, f32 *values) const {
+        const i64 top = larger<i64>(first - halo_, 0);
+        const i64 pixels = (smaller(first + count + halo_, height()) - top) * width();
+        gather(advanced(image_.view(), top * width()), pixels, values);
+        return advanced(packed_view(values, sizeof(f32), pixels), (first - top) * width());
+    }
 
     Band band_of(const View &from, const View &to, i64 first_row, i64 rows) const {
         return {rows_of(image_, from, rows), rows_of(result_, to, rows), first_row};

@@ -54,7 +54,7 @@ Module::~Module() {
 Kernel Module::kernel(const char *name) {
     const std::lock_guard<std::mutex> lock(mutex_);
     for (const auto &known : kernels_) {
-        if (std::strcmp(known.first, name) == 0) {
+        if (known.first == name) {
             return known.second;
         }
     }
@@ -128,20 +128,22 @@ void Gpu::compile(const Image &image, const std::string &prefix, jetsum_timing &
 }
 
 std::shared_ptr<Module> Gpu::edited_module(const char *name, const char *element, const std::string &key,
-                                           FunctionRef<std::string(std::string)> edit, jetsum_timing &timing) {
-    constexpr size_t most_kept = 32;
-    const Image &image = find_image(name, element, ptx_target_);
+                                           FunctionRef<std::string(std::string)> edit, jetsum_timing &timing,
+                                           Facts facts) {
+    constexpr size_t most_kept = 256;
     const std::lock_guard<std::mutex> lock(mutex_);
     for (auto kept = edited_.begin(); kept != edited_.end(); ++kept) {
-        if (kept->image == &image && kept->key == key) {
+        if (kept->key == key && std::strcmp(kept->image->module, name) == 0 &&
+            std::strcmp(kept->image->element, element) == 0 && kept->facts.serve(facts)) {
             edited_.splice(edited_.begin(), edited_, kept);
             return kept->module;
         }
     }
     const Stopwatch stopwatch;
+    const Image &image = find_image(name, element, ptx_target_);
     // A first line of its own, so that nothing takes it for the image that it came from.
     const std::string ptx = "// Generated from\n" + edit(ptx_text(image));
-    edited_.push_front({&image, key, std::make_shared<Module>(context_, ptx)});
+    edited_.push_front({&image, key, facts, std::make_shared<Module>(context_, ptx)});
     if (edited_.size() > most_kept) {
         edited_.pop_back();
     }

@@ -23,14 +23,13 @@ public:
     Module(cuda::Context context, const std::string &ptx);
     ~Module();
 
-    // `name` must outlive the module, as a literal does.
     Kernel kernel(const char *name);
 
 private:
     cuda::Context context_;
     ModuleOwner module_;
     std::mutex mutex_;
-    std::vector<std::pair<const char *, Kernel>> kernels_;
+    std::vector<std::pair<std::string, Kernel>> kernels_;
 };
 
 class Gpu {
@@ -57,12 +56,14 @@ public:
 
     // A whole module that `edit` changes first, in a way that `key` stands for. Only the latest few are kept.
     std::shared_ptr<Module> edited_module(const char *name, const char *element, const std::string &key,
-                                          FunctionRef<std::string(std::string)> edit, jetsum_timing &timing);
+                                          FunctionRef<std::string(std::string)> edit, jetsum_timing &timing,
+                                          Facts facts = {});
 
 private:
     struct Edited {
         const Image *image;
         std::string key;
+        Facts facts;
         std::shared_ptr<Module> module;
     };
 

@@ -129,11 +129,11 @@ bool alternate(const Array &a, const Array &b, i64 period) {
     return gap >= i64(first.size()) && gap + i64(second.size()) <= period;
 }
 
+} // namespace
+
 std::string shape_text(const Array &array) {
     return list_text(array.shape, array.rank, " x ");
 }
-
-} // namespace
 
 Extent Array::extent() const {
     return count == 0 ? Extent{data, data} : extent_within(*this, 0);
@@ -142,6 +142,7 @@ Extent Array::extent() const {
 Array Array::moved_to(u8 *address) const {
     Array copy = *this;
     copy.data = address;
+    copy.formula = nullptr;
     return copy;
 }
 
@@ -153,6 +154,9 @@ Array Array::packed_at(void *address) const {
 
 View Array::view() const {
     const u32 size = element_size();
+    if (formula != nullptr) {
+        return computed_view(data, size, count);
+    }
     View merged = packed_view(data, size, 1);
     auto misalignment = reinterpret_cast<std::uintptr_t>(data);
     int to = max_axes - 1;
@@ -178,11 +182,14 @@ Array checked_layout(const jetsum_array *view, const char *name, jetsum_access a
     if (given.rank < 1 || given.rank > max_axes) {
         refuse("%s has rank %d: it must be from 1 to %d", name, given.rank, max_axes);
     }
+    if (given.location == JETSUM_LOCATION_FORMULA) {
+        refuse("%s must be an array in memory, not a formula", name);
+    }
     if (given.location < JETSUM_LOCATION_HOST || given.location > JETSUM_LOCATION_MIRROR) {
         refuse("%s has the unknown location %d", name, given.location);
     }
-    Array array = {name,    static_cast<u8 *>(given.data),         given.dtype, given.rank, {}, {}, 0, access,
-                   nullptr, given.location == JETSUM_LOCATION_CUDA};
+    Array array = {name,    static_cast<u8 *>(given.data),          given.dtype, given.rank, {}, {}, 0, access,
+                   nullptr, given.location == JETSUM_LOCATION_CUDA, nullptr};
     std::copy_n(given.shape, given.rank, array.shape);
     std::copy_n(given.strides, given.rank, array.strides);
     array.count = checked_count(array);

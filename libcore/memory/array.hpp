@@ -4,9 +4,12 @@
 #include "jetsum/memory.h"
 #include "kernels/common/view.hpp"
 
+#include <string>
+
 namespace jetsum {
 
 class Storage;
+struct BoundFormula;
 
 // The bytes from an array's lowest element to just past its highest.
 struct Extent {
@@ -26,14 +29,15 @@ struct Array {
     i64 shape[max_axes];
     i64 strides[max_axes]; // in bytes, never left as zeros to mean packed
     i64 count;
-    jetsum_access access; // what the call does with it; an output is written in full
-    Storage *storage;     // the buffer, mirror or kept array that it lies in, if any
-    bool is_cuda;         // the application's device pointer
+    jetsum_access access;  // what the call does with it; an output is written in full
+    Storage *storage;      // the buffer, mirror or kept array that it lies in, if any
+    bool is_cuda;          // the application's device pointer
+    BoundFormula *formula; // if its values are computed; it then has no memory of its own
 
     explicit operator bool() const { return dtype != 0; }
     bool is_read() const { return (access & JETSUM_ACCESS_READ) != 0; }
     bool is_written() const { return (access & JETSUM_ACCESS_WRITE) != 0; }
-    bool is_plain() const { return storage == nullptr && !is_cuda; }
+    bool is_plain() const { return storage == nullptr && !is_cuda && formula == nullptr; }
 
     u32 element_size() const { return u32(jetsum_dtype_size(dtype)); }
     u64 bytes() const { return u64(count) * element_size(); }
@@ -59,6 +63,8 @@ void require_rank(const Array &array, int lowest, int highest);
 void require_same_dtype(const Array &a, const Array &b);
 void require_same_count(const Array &a, const Array &b);
 void require_same_shape(const Array &a, const Array &b);
+
+std::string shape_text(const Array &array);
 
 // Whether the two name the same elements in the same order.
 bool is_same_view(const Array &a, const Array &b);

@@ -50,6 +50,9 @@ struct KernelRow {
         i64 count_to_check = 70001; // ragged, and several blocks' worth
         double tolerance = 0;
     } trial;
+
+    // The kernels that it compiles a formula into, as MODULE:KERNEL.
+    const char *fused_code = "formula_map:map_values";
 };
 
 // Puts a row in the table, for as long as the library is loaded.

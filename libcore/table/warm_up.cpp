@@ -1,7 +1,6 @@
 #include "libcore/table/warm_up.hpp"
 
 #include "libcore/base/error.hpp"
-#include "libcore/table/kernel_row.hpp"
 
 #include <algorithm>
 #include <string_view>
@@ -16,19 +15,6 @@ std::vector<std::string_view> words_of(std::string_view text) {
         text.remove_prefix(std::min(words.back().size() + 1, text.size()));
     }
     return words;
-}
-
-std::vector<const KernelRow *> rows_called(const char *name) {
-    std::vector<const KernelRow *> rows;
-    for (const Listing *listing = Listing::first(); listing != nullptr; listing = listing->next()) {
-        const KernelRow::Names &names = listing->row().names;
-        std::vector<std::string_view> all = words_of(names.others);
-        all.insert(all.end(), {names.own, names.family});
-        if (name == nullptr || std::count(all.begin(), all.end(), name) > 0) {
-            rows.push_back(&listing->row());
-        }
-    }
-    return rows;
 }
 
 // A module that is not built for a type reads it as unsigned integers of its size, or else has only one type.
@@ -50,14 +36,31 @@ const Image *image_for(std::string_view module, jetsum_dtype dtype, int target) 
 
 } // namespace
 
-void require_kernel_name(const char *name) {
-    if (rows_called(name).empty()) {
+std::vector<const KernelRow *> rows_called(const char *name) {
+    std::vector<const KernelRow *> rows;
+    for (const Listing *listing = Listing::first(); listing != nullptr; listing = listing->next()) {
+        const KernelRow::Names &names = listing->row().names;
+        std::vector<std::string_view> all = words_of(names.others);
+        all.insert(all.end(), {names.own, names.family});
+        if (name == nullptr || std::count(all.begin(), all.end(), name) > 0) {
+            rows.push_back(&listing->row());
+        }
+    }
+    if (rows.empty()) {
         refuse("there is no kernel named \"%.100s\"", name);
+    }
+    return rows;
+}
+
+void for_each_fused_kernel(const KernelRow &row, FunctionRef<void(const char *module, const char *name)> use) {
+    for (const std::string_view code : words_of(row.fused_code)) {
+        const size_t colon = code.find(':');
+        use(std::string(code.substr(0, colon)).c_str(), std::string(code.substr(colon + 1)).c_str());
     }
 }
 
-void warm_up(Gpu &gpu, const char *name, jetsum_dtype dtype, jetsum_timing &timing) {
-    for (const KernelRow *row : rows_called(name)) {
+void warm_up(Gpu &gpu, const std::vector<const KernelRow *> &rows, jetsum_dtype dtype, jetsum_timing &timing) {
+    for (const KernelRow *row : rows) {
         for (jetsum_dtype type = JETSUM_U8; type <= JETSUM_F64; ++type) {
             const bool is_wanted = (row->types.all & type_bit(type)) != 0 && (dtype == 0 || dtype == type);
             for (const std::string_view code : words_of(is_wanted ? row->code : "")) {

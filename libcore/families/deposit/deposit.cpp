@@ -2,6 +2,7 @@
 #include "libcore/base/sized_struct.hpp"
 #include "libcore/families/deposit/particles.hpp"
 #include "libcore/families/deposit/scatter.hpp"
+#include "libcore/formula/formula.hpp"
 
 using namespace jetsum;
 using namespace jetsum::deposition;
@@ -27,7 +28,10 @@ Sums sums_of(const Geometry &geometry, jetsum_dtype dtype, i64 count, const jets
             geometry.strategy == JETSUM_DEPOSIT_ATOMIC};
 }
 
-Array column_of(Array matrix, u32 column) {
+Array column_of(jetsum_context *context, Array matrix, u32 column) {
+    if (matrix.formula != nullptr) {
+        return column_of_formula(context, matrix, column);
+    }
     matrix.data += matrix.count > 0 ? column * matrix.strides[1] : 0;
     matrix.rank = 1;
     matrix.count = matrix.shape[0];
@@ -45,7 +49,8 @@ void take_positions(jetsum_context *context, const jetsum_particles &given, u32 
     }
     for (u32 axis = 0; axis < mesh_axes; ++axis) {
         if (axis < rank) {
-            positions[axis] = is_interleaved ? column_of(x, axis) : input_array(context, views[axis], names[axis]);
+            positions[axis] =
+                is_interleaved ? column_of(context, x, axis) : input_array(context, views[axis], names[axis]);
         } else if (views[axis] != nullptr) {
             refuse("%s is given, but the grid is %u-D", names[axis], rank);
         }

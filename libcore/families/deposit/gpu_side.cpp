@@ -12,7 +12,7 @@ bool is_strided(const View &elements) {
 }
 
 bool needs_copying(const Array &array) {
-    return array && array.count > 0 && !is_strided(array.view());
+    return array && array.count > 0 && array.formula == nullptr && !is_strided(array.view());
 }
 
 } // namespace

@@ -131,8 +131,6 @@ void add_counts(GpuCall &call, const Array &x, const BinRule<Key> &rule, u64 *to
     const bool searches = !counts_bytes && rule.first_step > 1;
     const GpuPlan plan =
         plan_for(call.properties(), counts_bytes ? byte_values : rule.slots(), searches ? rule.bins * sizeof(Key) : 0);
-    const Kernel kernel = histogram_kernel(call, x.dtype, plan.kernel);
-    const u32 most_blocks = call.resident_blocks(kernel, histogram_threads, plan.shared_bytes);
     const double instructions_to_bin = counts_bytes ? 0 : searches ? 256 : 8 * gpu_cost<Key>;
     for_each_launch(
         call, in_memory_order(x), plan.instructions_per_element + instructions_to_bin,
@@ -144,7 +142,7 @@ void add_counts(GpuCall &call, const Array &x, const BinRule<Key> &rule, u64 *to
             arguments.totals = totals;
             arguments.copy_bits = plan.copy_bits;
             arguments.shared_thresholds = plan.shares_thresholds ? rule.bins : 0;
-            call.launch(kernel, {smaller(blocks, most_blocks), histogram_threads, plan.shared_bytes}, arguments);
+            launch_pass(call, x.dtype, plan.kernel, {blocks, histogram_threads, plan.shared_bytes}, arguments);
         });
 }
 

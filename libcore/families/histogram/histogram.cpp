@@ -80,7 +80,9 @@ struct BinnerState {
         : dtype(element_type), edges{given.bins, given.low, given.high, nullptr},
           thresholds("the binner's edges", jetsum_dtype_size(dtype) == sizeof(u64) ? JETSUM_U64 : JETSUM_U32,
                      given.bins),
-          totals("the binner's counts", JETSUM_U64, given.bins + tally_count) {
+          totals("the binner's counts", JETSUM_U64, given.bins + tally_count) {}
+
+    void make_rule(const BinEdges &given) {
         with_key_type(dtype, [&](auto zero) {
             rule = make_bin_rule(given, integer_type(dtype), thresholds.initial_contents<decltype(zero)>());
         });
@@ -176,7 +178,9 @@ const KernelRow jetsum::histogram_row = {{"histogram", "histogram", "finite_rang
                                          {all_types, float_types | type_bit(JETSUM_U8)},
                                          "histogram",
                                          {20, Bound::memory},
-                                         {prepare_histogram, 3}};
+                                         {prepare_histogram, 3},
+                                         "formula_histogram:count_by_lane formula_histogram:count_by_block "
+                                         "formula_histogram:count_by_grid formula_histogram:find_span"};
 JETSUM_LIST(histogram_row);
 
 struct jetsum_binner {
@@ -204,10 +208,13 @@ jetsum_status jetsum_binner_begin(jetsum_context *context, jetsum_dtype dtype, c
         if (bins.needs_range) {
             refuse("a binner needs a range or edges: jetsum_finite_range() finds the range of each chunk");
         }
+        const auto state = std::make_shared<BinnerState>(dtype, bins.edges);
         if (Sizer *sizer = sizer_of(context)) {
             sizer->add_kept(2 * u64(bins.edges.bins + tally_count) * sizeof(u64));
+        } else {
+            state->make_rule(bins.edges);
         }
-        *binner = new jetsum_binner{context, std::make_shared<BinnerState>(dtype, bins.edges)};
+        *binner = new jetsum_binner{context, state};
     });
 }
 

@@ -40,13 +40,13 @@ struct MailedSpans {
 
 MailedSpans mail_spans(GpuCall &call, const Array &x) {
     constexpr double instructions_per_element = 16;
-    const Kernel kernel = histogram_kernel(call, x.dtype, "find_span");
-    const u32 most_blocks = call.resident_blocks(kernel, histogram_threads);
+    const u32 most_blocks =
+        call.properties().multiprocessors * call.properties().threads_per_multiprocessor / histogram_threads;
     const Mailbox<Span<u64>> spans = call.mailbox<Span<u64>>(most_blocks);
     std::fill_n(spans.host, most_blocks, empty_span<u64>());
     for_each_launch(call, in_memory_order(x), instructions_per_element,
                     [&](const View &values, Segments segments, u32 blocks) {
-                        call.launch(kernel, {smaller(blocks, most_blocks), histogram_threads},
+                        launch_pass(call, x.dtype, "find_span", {smaller(blocks, most_blocks), histogram_threads},
                                     RangeArguments{values, segments, sign_bit_of(x.dtype), spans.device});
                     });
     return {spans.host, most_blocks};

@@ -39,11 +39,6 @@ Work work_of_pass(const Array &x) {
     return {&histogram_row, x.dtype, (x.element_size() == 1 ? 8 : histogram_row.cost.instructions) * double(x.count)};
 }
 
-Kernel histogram_kernel(GpuCall &call, jetsum_dtype dtype, const char *name) {
-    return call.kernel("histogram", with_stored_type(dtype, [](auto zero) { return dtype_of<decltype(zero)>(); }),
-                       name);
-}
-
 void for_each_launch(GpuCall &call, const Array &x, double instructions_per_element,
                      FunctionRef<void(const View &, Segments, u32 blocks)> launch) {
     constexpr i64 longest_granule = 1 << 18;
@@ -51,8 +46,9 @@ void for_each_launch(GpuCall &call, const Array &x, double instructions_per_elem
     const View elements = x.view();
     const i64 row_length = elements.packed != 0 ? 0 : pitched_row_length(elements);
     const bool is_loose = elements.packed == 0 && row_length == 0;
-    const ChunkPlan plan = {x.count, instructions_per_element + (is_loose ? instructions_to_find_row : 0),
-                            row_length != 0 && row_length <= longest_granule ? row_length : 16};
+    ChunkPlan plan = {x.count, instructions_per_element + (is_loose ? instructions_to_find_row : 0),
+                      row_length != 0 && row_length <= longest_granule ? row_length : 16};
+    plan.fuses_formulas = true;
     call.for_each_chunk({&x}, plan, [&](const Chunk &chunk) {
         const View &run = chunk.arrays[0];
         const u32 length = whole_row_length(run, chunk.count);

@@ -26,10 +26,27 @@ Work work_of_pass(const Array &x);
 
 constexpr i64 elements_per_piece = 65536; // that a CPU thread takes at a time
 
-Kernel histogram_kernel(GpuCall &call, jetsum_dtype dtype, const char *name);
-
 // Calls `launch` for each chunk of x, with how many blocks it can keep busy.
 void for_each_launch(GpuCall &call, const Array &x, double instructions_per_element,
                      FunctionRef<void(const View &, Segments, u32 blocks)> launch);
+
+// Launches a kernel of passes.cuh on `arguments.x`, with no more blocks than the GPU holds at once.
+template <typename Arguments>
+void launch_pass(GpuCall &call, jetsum_dtype dtype, const char *name, LaunchShape shape, const Arguments &arguments) {
+    const auto fitted = [&](Kernel kernel) {
+        return LaunchShape{smaller(shape.blocks, call.resident_blocks(kernel, shape.threads, shape.shared_bytes)),
+                           shape.threads, shape.shared_bytes};
+    };
+    if (arguments.x.is_computed != 0) {
+        const FusedKernel fused = call.fuse("formula_histogram", dtype, name, {arguments.x});
+        Arguments own = arguments;
+        own.x = {};
+        call.launch(fused, fitted(fused.kernel), own);
+        return;
+    }
+    const Kernel kernel =
+        call.kernel("histogram", with_stored_type(dtype, [](auto zero) { return dtype_of<decltype(zero)>(); }), name);
+    call.launch(kernel, fitted(kernel), arguments);
+}
 
 } // namespace jetsum

@@ -105,7 +105,7 @@ public:
                      point_cost_ * double(mesh_.intervals + 1) * double(request_.values.count)};
         work.cpu_only = request_.function->callback != nullptr;
         work.is_barrier = request_.options.progress != nullptr;
-        work.may_compile = true;
+        work.generated_code = std::hash<std::string>()(request_.function->source) | 1;
         return work;
     }
 

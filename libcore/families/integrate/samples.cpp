@@ -31,14 +31,16 @@ const KernelRow samples_row = {
     {float_types, float_types},
     "integrate_samples:integrate_leaves integrate_samples:integrate_join integrate_samples:integrate_order",
     {9, Bound::memory},
-    {prepare_samples<false>, 2}};
+    {prepare_samples<false>, 2},
+    "formula_samples:integrate_leaves"};
 JETSUM_LIST(samples_row);
 
 const KernelRow cumulative_row = {{"cumulative", "integrate_samples", "integrate"},
                                   {float_types, float_types},
                                   "integrate_samples",
                                   {40, Bound::memory},
-                                  {prepare_samples<true>, 2}};
+                                  {prepare_samples<true>, 2},
+                                  "formula_samples:integrate_leaves formula_samples:integrate_running"};
 JETSUM_LIST(cumulative_row);
 
 struct Request {
@@ -105,7 +107,13 @@ public:
             request_.needs_records() ? u64(request_.leaves() + request_.stages()) * sizeof(SumRecord<T>) : 0;
         Scratch all = {records,
                        records + (request_.is_cumulative ? 0 : IntegralJoin::scratch_bytes(u64(request_.leaves())))};
+        for (const Array *array : stored_operands({&request_.y})) {
+            all.gpu += request_.y.formula != nullptr && !array->is_cuda ? array->bytes() : 0;
+        }
         for (const Array *array : operands()) {
+            if (array == &request_.y && array->formula != nullptr) {
+                continue;
+            }
             const bool is_aligned = array->count == 0 || array->view().aligned != 0;
             all = all + Scratch{is_aligned ? 0 : array->bytes(), is_aligned && array->is_cuda ? 0 : array->bytes()};
         }
@@ -124,8 +132,11 @@ public:
         }
         SumRecord<T> *records = request_.needs_records() ? call.host_scratch<SumRecord<T>>(request_.leaves()) : nullptr;
         if (records != nullptr) {
-            in_parallel(call, request_.leaves(),
-                        [&](i64 item) { records[item] = leaf_record_on_cpu(table, item / leaves, item % leaves); });
+            in_parallel(call, request_.leaves(), [&](i64 item) {
+                with_leaf(table, item / leaves, item % leaves, [&](const SampleTable<T> &part) {
+                    records[item] = leaf_record_on_cpu(part, item / leaves, item % leaves);
+                });
+            });
         }
         if (request_.is_cumulative) {
             write_running(call, table, records);
@@ -139,11 +150,11 @@ public:
         SampleArguments<T> arguments = {};
         arguments.table = table_for(call);
         check_order(call, arguments);
-        const u32 team = shape.is_short() ? 1 : sample_lanes;
+        const View formula = is_computed() ? call.whole_formula(request_.y) : View{};
         const double leaf_cost = instructions_per_sample() * gpu_cost<T> * double(leaf_length());
         if (request_.needs_records()) {
             arguments.records = call.scratch<SumRecord<T>>(request_.leaves());
-            launch(call, "integrate_leaves", arguments, request_.leaves(), team, leaf_cost);
+            launch_on_leaves(call, "integrate_leaves", arguments, formula, leaf_cost);
         }
         if (!request_.is_cumulative) {
             IntegralJoin join(call, dtype_of<T>(), request_.values, request_.scale(), request_.rows, shape.leaves());
@@ -157,7 +168,7 @@ public:
             launch(call, "integrate_row_starts", arguments, request_.rows, 1, record_cost * double(shape.stages()));
         }
         arguments.running = rows_of<T>(call, request_.values);
-        launch(call, "integrate_running", arguments, request_.leaves(), team, 2 * leaf_cost);
+        launch_on_leaves(call, "integrate_running", arguments, formula, 2 * leaf_cost);
     }
 
 private:
@@ -169,10 +180,41 @@ private:
 
     i64 leaf_length() const { return smaller<i64>(request_.shape.count + 1, sample_leaf_length); }
 
+    bool is_computed() const { return request_.y.formula != nullptr && request_.y.count > 0; }
+
+    // Calls `use` with a table that has what the leaf reads.
+    template <typename Use>
+    void with_leaf(const SampleTable<T> &whole, i64 row, i64 leaf, const Use &use) const {
+        if (!is_computed()) {
+            use(whole);
+            return;
+        }
+        const SampleShape &shape = whole.shape;
+        const SampleWindow window = shape.window_of(leaf);
+        const View values = advanced(request_.y.view(), row * shape.count);
+        const i64 length = window.end - window.first;
+        T samples[longest_sample_window + 3];
+        gather(advanced(values, window.first), length, samples);
+        SampleTable<T> table = whole;
+        table.y = matrix_view(shifted_back(samples, window.first), sizeof(T), 1, shape.count, 0, sizeof(T));
+        if (window.needs_ends) {
+            gather(advanced(values, shape.body_end()), shape.count - shape.body_end(), samples + length);
+            table.shape.ends_offset = length - shape.body_end();
+        }
+        use(table);
+    }
+
+    // Where index 0 would be, which may be far outside the array.
+    static const void *shifted_back(const T *samples, i64 count) {
+        return reinterpret_cast<const void *>(reinterpret_cast<usize>(samples) -
+                                              usize(count) * sizeof(T)); // NOLINT(performance-no-int-to-ptr)
+    }
+
     template <typename Call>
     SampleTable<T> table_for(Call &call) const {
-        return {rows_of<T>(call, request_.y), rows_of<T>(call, request_.x), request_.shape,
-                split_double<T>(request_.shape.dx)};
+        const View y = is_computed() ? matrix_view(nullptr, sizeof(T), request_.rows, request_.shape.count, 0, 0)
+                                     : rows_of<T>(call, request_.y);
+        return {y, rows_of<T>(call, request_.x), request_.shape, split_double<T>(request_.shape.dx)};
     }
 
     [[noreturn]] void refuse_order(i64 row, i64 index) const {
@@ -204,7 +246,9 @@ private:
         in_parallel(call, request_.leaves(), [&](i64 item) {
             const i64 row = item / shape.leaves();
             const i64 leaf = item % shape.leaves();
-            write_running_on_cpu(table, row, leaf, starts.at(shape, row, leaf), Row<T>(values, row));
+            with_leaf(table, row, leaf, [&](const SampleTable<T> &part) {
+                write_running_on_cpu(part, row, leaf, starts.at(shape, row, leaf), Row<T>(values, row));
+            });
         });
     }
 
@@ -219,15 +263,34 @@ private:
         });
     }
 
-    static void launch(GpuCall &call, const char *name, SampleArguments<T> arguments, u64 items, u32 team,
-                       double cost) {
-        const SampleShape &shape = arguments.table.shape;
-        const Kernel kernel = call.kernel("integrate_samples", dtype_of<T>(), name,
-                                          {shape.rule.is_simpson, shape.by_areas, shape.has_x, shape.has_short_rows});
+    Facts facts() const {
+        const SampleShape &shape = request_.shape;
+        return {shape.rule.is_simpson, shape.by_areas, shape.has_x, shape.has_short_rows};
+    }
+
+    void launch(GpuCall &call, const char *name, SampleArguments<T> arguments, u64 items, u32 team, double cost) const {
+        const Kernel kernel = call.kernel("integrate_samples", dtype_of<T>(), name, facts());
         for_each_launch(call, items, cost, [&](u64 first, u32 count) {
             arguments.first = first;
             arguments.count = count;
             call.launch(kernel, shape_for(count * team, integrate_threads), arguments);
+        });
+    }
+
+    void launch_on_leaves(GpuCall &call, const char *name, SampleArguments<T> arguments, const View &formula,
+                          double cost) const {
+        const SampleShape &shape = request_.shape;
+        if (!is_computed()) {
+            launch(call, name, arguments, request_.leaves(), shape.is_short() ? 1 : sample_lanes, cost);
+            return;
+        }
+        const FusedKernel fused = call.fuse("formula_samples", dtype_of<T>(), name, {formula}, facts());
+        cost += gpu_instructions(*request_.y.formula) * double(leaf_length());
+        for_each_launch(call, request_.leaves(), cost, [&](u64 first, u32 count) {
+            arguments.first = first;
+            arguments.count = count;
+            const u32 blocks = divide_rounding_up(count, shape.is_short() ? short_rows_per_block(shape.count) : 1);
+            call.launch(fused, {blocks, integrate_threads}, arguments);
         });
     }
 

@@ -126,11 +126,17 @@ private:
 
     void reduce_leaves(GpuCall &call, i64 begin, i64 end, u8 *records) const {
         const double cost = plan_.dtype == JETSUM_F64 ? gpu_cost<f64> : 1;
-        const ChunkPlan chunks = {x_.count, plan_.row->cost.instructions * cost, leaf_length_, 0, begin, end};
+        ChunkPlan chunks = {x_.count, plan_.row->cost.instructions * cost, leaf_length_, 0, begin, end};
+        chunks.fuses_formulas = (x_.formula != nullptr || y_.formula != nullptr) &&
+                                source_bytes(x_) + source_bytes(y_) <= most_source_bytes;
         const u32 most_blocks = call.properties().multiprocessors * most_waves * (1024 / leaf_threads);
         call.for_each_chunk({&x_, &y_}, chunks, [&](const Chunk &chunk) {
             const u32 blocks = divide_rounding_up(u32(plan_.leaves_in(chunk.count)), leaf_threads / 32);
             u8 *first_record = records + plan_.leaves_in(chunk.first - begin) * plan_.functions.record_bytes;
+            if (chunks.fuses_formulas) {
+                reduce_computed_leaves(call, chunk, first_record);
+                return;
+            }
             const u32 on_packets =
                 starts_on_packet(chunk.arrays[0]) && (!y_ || starts_on_packet(chunk.arrays[1])) ? 1 : 0;
             call.launch(
@@ -138,6 +144,15 @@ private:
                 {smaller(blocks, most_blocks), leaf_threads},
                 LeafArguments{chunk.arrays[0], chunk.arrays[1], first_record, chunk.count, plan_.settings, on_packets});
         });
+    }
+
+    void reduce_computed_leaves(GpuCall &call, const Chunk &chunk, u8 *records) const {
+        const auto fuse = [&](std::initializer_list<View> sources) {
+            return call.fuse("formula_reduce", plan_.dtype, plan_.kernels.leaves, sources, {plan_.settings.skip_nan});
+        };
+        call.launch(y_ ? fuse({chunk.arrays[0], chunk.arrays[1]}) : fuse({chunk.arrays[0]}),
+                    {u32(plan_.leaves_in(chunk.count)), row_bytes / x_.element_size()},
+                    FormulaLeafArguments{records, chunk.count, plan_.settings});
     }
 
     const ReducePlan<Partial> &plan_;

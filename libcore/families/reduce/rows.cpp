@@ -33,7 +33,8 @@ const KernelRow sum_row = {{"sum", "reduce", "mean count copy"},
                            {all_types, float_types | type_bit(JETSUM_U8)},
                            "reduce:sum_ reduce_short:sum_ reduce_answer:finish_sum reduce_answer:finish_integers copy",
                            {8, Bound::memory},
-                           {prepare_reduction<JETSUM_REDUCE_SUM>, reduce_variants}};
+                           {prepare_reduction<JETSUM_REDUCE_SUM>, reduce_variants},
+                           "formula_reduce:sum_leaves formula_map:map_values"};
 JETSUM_LIST(sum_row);
 
 const KernelRow norm_row = {{"norm", "reduce", "", "squares"},
@@ -41,7 +42,8 @@ const KernelRow norm_row = {{"norm", "reduce", "", "squares"},
                             "reduce:squares_ reduce:sum_join reduce_short:squares_ reduce_answer:finish_sum "
                             "reduce_answer:finish_integers copy",
                             {13, Bound::memory},
-                            {prepare_reduction<JETSUM_REDUCE_NORM>, reduce_variants}};
+                            {prepare_reduction<JETSUM_REDUCE_NORM>, reduce_variants},
+                            "formula_reduce:squares_leaves formula_map:map_values"};
 JETSUM_LIST(norm_row);
 
 const KernelRow dot_row = {{"dot", "reduce"},
@@ -57,14 +59,16 @@ const KernelRow variance_row = {{"variance", "reduce", "std stats", "moments"},
                                 "reduce:moments_ reduce_short:moments_ reduce_answer:finish_moments "
                                 "reduce_answer:finish_integers copy",
                                 {17, Bound::memory},
-                                {prepare_reduction<JETSUM_REDUCE_VARIANCE>, reduce_variants}};
+                                {prepare_reduction<JETSUM_REDUCE_VARIANCE>, reduce_variants},
+                                "formula_reduce:moments_leaves formula_map:map_values"};
 JETSUM_LIST(variance_row);
 
 const KernelRow max_row = {{"max", "reduce", "min argmin argmax", "extreme"},
                            {all_types, float_types},
                            "reduce:extreme_ reduce_short:extreme_ reduce_answer:finish_extreme copy",
                            {8, Bound::memory},
-                           {prepare_reduction<JETSUM_REDUCE_ARGMAX>, reduce_variants}};
+                           {prepare_reduction<JETSUM_REDUCE_ARGMAX>, reduce_variants},
+                           "formula_reduce:extreme_leaves formula_map:map_values"};
 JETSUM_LIST(max_row);
 
 } // namespace jetsum
