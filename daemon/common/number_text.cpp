@@ -33,7 +33,8 @@ bool read_magnitude(std::string_view text, std::uint64_t &magnitude) {
     return errno == 0;
 }
 
-[[gnu::cold]] bool parse_with_d_exponent(std::string_view text, std::size_t letter, ParsedNumber &number, char mark) {
+[[gnu::cold, gnu::noinline]] bool parse_with_d_exponent(std::string_view text, std::size_t letter, ParsedNumber &number,
+                                                        char mark) {
     return parse_real(std::string(text).replace(letter, 1, "e"), number, mark);
 }
 
@@ -57,7 +58,7 @@ std::string shortest_text(Float value) {
 
 } // namespace
 
-bool parse_real(std::string_view text, ParsedNumber &number, char decimal_mark) {
+[[gnu::flatten]] bool parse_real(std::string_view text, ParsedNumber &number, char decimal_mark) {
     number = {};
     if (text.size() > 1 && text[0] == '+' && text[1] != '-') {
         text.remove_prefix(1);

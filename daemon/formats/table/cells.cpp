@@ -163,6 +163,9 @@ bool is_spreadsheet_error(std::string_view cell) {
 }
 
 CellKind classify_cell(std::string_view cell) {
+    if (ParsedNumber number; parse_real(cell, number)) {
+        return CellKind::number;
+    }
     const Readings readings(cell);
     const std::string &text = readings.text;
     if (readings.with_point || readings.with_comma || text.empty()) {

@@ -32,7 +32,9 @@ std::size_t find_column(const SourceFile &file, const TableLayout &layout, const
 struct Evidence {
     void add(std::string_view cell, CellKind kind, bool is_labelled) {
         const std::string_view found = kind == CellKind::figure ? unit_after(cell) : std::string_view();
-        mark = mark != 0 ? mark : proven_decimal_mark(cell.substr(0, cell.size() - found.size()));
+        mark = mark != 0 || cell.find_first_of(".,") == std::string_view::npos
+                   ? mark
+                   : proven_decimal_mark(cell.substr(0, cell.size() - found.size()));
         if (kind != CellKind::missing && !is_labelled && std::any_of(cell.begin(), cell.end(), is_digit)) {
             unit = first.empty() || unit == found ? found : "";
             first = first.empty() ? cell : first;

@@ -80,7 +80,8 @@ char delimiter_around_name(const Sample &sample, const std::string &key) {
     const auto is_wanted = [&](std::string_view cell) { return name_key(cell) == key; };
     char found = 0;
     for (const SampledRow &line : sample) {
-        const bool has_name = name_key(line.text).find(key) != std::string::npos;
+        const bool has_name =
+            (found == 0 || !starts_like_number(line.text)) && name_key(line.text).find(key) != std::string::npos;
         for (const char delimiter : std::string_view(has_name ? "\t;|,\n" : "")) {
             const Cells cells = cells_of(line.text, delimiter);
             found = std::any_of(cells.begin(), cells.end(), is_wanted) ? delimiter : found;

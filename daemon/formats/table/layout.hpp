@@ -89,7 +89,8 @@ protected:
 
 private:
     std::size_t count_whole_cells(const Cells &cells);
-    void allow_missing(const TableLayout::Column &column, std::string_view cell, ColumnNotation::Outcome outcome);
+    [[gnu::cold]] void allow_missing(const TableLayout::Column &column, std::string_view cell,
+                                     ColumnNotation::Outcome outcome);
     std::string describe(std::size_t column, std::string_view cell) const;
 
     jetsum_dtype dtype_;

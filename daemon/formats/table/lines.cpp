@@ -14,6 +14,7 @@ constexpr std::size_t longest_quoted_row = 65536; // when it spans lines
 enum class Quoting { closed, open, text_after_quote };
 
 // A doubled quote stays doubled: only names care, and they are compared without quotes.
+template <bool may_have_quotes = true>
 Quoting split_cells(std::string_view line, char delimiter, Cells &cells) {
     const auto is_padding = [&](char character) {
         return character == ' ' || (character == '\t' && delimiter != '\t');
@@ -27,13 +28,15 @@ Quoting split_cells(std::string_view line, char delimiter, Cells &cells) {
         if (start == line.size() && delimiter == runs_of_blanks) {
             break;
         }
-        const bool is_quoted = start < line.size() && line[start] == '"';
+        const bool is_quoted = may_have_quotes && start < line.size() && line[start] == '"';
         std::size_t closing = is_quoted ? std::min(line.find('"', start + 1), line.size()) : start;
         while (is_quoted && line.substr(closing, 2) == "\"\"") {
             closing = std::min(line.find('"', closing + 2), line.size());
         }
-        end = std::min(delimiter == runs_of_blanks ? line.find_first_of(" \t", closing) : line.find(delimiter, closing),
-                       line.size());
+        end = delimiter == runs_of_blanks
+                  ? std::size_t(std::find_if(line.begin() + closing, line.end(), is_padding) - line.begin())
+              : delimiter == no_delimiter && !may_have_quotes ? line.size()
+                                                              : std::min(line.find(delimiter, closing), line.size());
         std::size_t stop = end;
         while (stop > closing && is_padding(line[stop - 1])) {
             --stop;
@@ -107,7 +110,7 @@ RowReader::RowReader(const SourceFile &file, const TableOptions &options, std::i
 }
 
 const Cells &RowReader::split() {
-    split_cells(text_, delimiter_, cells_);
+    lines_.is_plain() ? split_cells<false>(text_, delimiter_, cells_) : split_cells(text_, delimiter_, cells_);
     return cells_;
 }
 

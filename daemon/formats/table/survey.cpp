@@ -17,8 +17,16 @@ public:
 
     void run() {
         const std::int64_t most_rows = options_.most_rows.value_or(INT64_MAX);
+        const bool skips_rows = options_.missing == TableOptions::skip_row;
         for (; tally_.seen < most_rows && rows.advance(); previous_line_ = rows.line()) {
-            rows.line() < layout_.first_line || !is_data() ? pass_over() : count_row();
+            if (rows.line() < layout_.first_line || !is_data()) {
+                pass_over();
+            } else if (starts_like_number(rows.text()) && odd_rows_.empty() && !second_header_ && !skips_rows &&
+                       !rows.lines().lacks_line_end()) {
+                tally_ = {tally_.seen + 1, tally_.kept + 1, rows.line(), 0};
+            } else {
+                count_row();
+            }
         }
         leave_out_footer();
         if (tally_.kept == 0 && tally_.seen > 0) {
@@ -53,7 +61,7 @@ private:
         }
     }
 
-    void pass_over() {
+    [[gnu::noinline]] void pass_over() {
         left_out_.add(rows.line(), rows.is_comment() ? "comment" : "heading");
         if (!rows.is_comment() && rows.line() < layout_.first_line && layout_.header_line > 0 &&
             options_.first_line == 0) {
@@ -71,7 +79,7 @@ private:
         }
     }
 
-    void count_row() {
+    [[gnu::noinline]] void count_row() {
         constexpr std::size_t longest_footer = 16;
         const bool is_odd = !starts_like_number(rows.text()) && !options_.most_rows && note_if_odd();
         while (odd_rows_.size() > (is_odd ? longest_footer : 0)) {

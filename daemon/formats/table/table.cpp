@@ -1,6 +1,7 @@
 #include "daemon/common/text.hpp"
 #include "daemon/formats/table/layout.hpp"
 
+#include <cstring>
 #include <limits>
 
 namespace jetsum {
@@ -57,7 +58,9 @@ bool TablePass::convert_row(char *elements) {
             }
             number = {std::numeric_limits<double>::quiet_NaN()};
         }
-        if (!store_number(number, dtype_, elements)) {
+        if (dtype_ == JETSUM_F64 && !number.overflowed) {
+            std::memcpy(elements, &number.value, sizeof number.value);
+        } else if (!store_number(number, dtype_, elements)) {
             file_.fail(rows.line(), describe(column.index, cell) + " does not fit in " + jetsum_dtype_name(dtype_));
         }
         elements += element_size_;
