@@ -127,7 +127,8 @@ Message Assignment::run() {
         release_memory(run_settings_.context);
     }
     const bool has_lost_ticket = folder_ && !is_same_file(folder_.get(), ticket_->folder());
-    if (has_lost_ticket || turn_.wish() == Wish::drop || (result.error && result.error->code() == ErrorCode::cancelled)) {
+    if (has_lost_ticket || turn_.wish() == Wish::drop ||
+        (result.error && result.error->code() == ErrorCode::cancelled)) {
         return {Verb::stopped, id_, {}};
     }
     return conclude(std::move(result));
