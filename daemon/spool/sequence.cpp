@@ -14,7 +14,7 @@ namespace jetsum {
 namespace {
 
 constexpr const char *mark_prefix = ".sequence,";
-constexpr uint64_t block = 1000;
+constexpr uint64_t numbers_per_block = 1000;
 
 Serial read_mark(const std::string &mark) {
     std::vector<std::string> fields = split(mark, ',');
@@ -50,7 +50,8 @@ SequenceNumbers::SequenceNumbers(const Spool &spool, void (*keep_alive)())
 
 Serial SequenceNumbers::take() {
     if (next_.sequence >= reserved_) {
-        const std::string mark = mark_prefix + std::to_string(next_.sequence + block) + "," + std::to_string(next_.era);
+        const std::string mark =
+            mark_prefix + std::to_string(next_.sequence + numbers_per_block) + "," + std::to_string(next_.era);
         if (mark_.empty() || !exists(folder_ + "/" + mark_)) {
             make_mark(folder_ + "/" + mark);
         } else {
@@ -58,7 +59,7 @@ Serial SequenceNumbers::take() {
         }
         mark_ = mark;
         sync_path(folder_);
-        reserved_ = next_.sequence + block;
+        reserved_ = next_.sequence + numbers_per_block;
     }
     return {next_.era, next_.sequence++};
 }
