@@ -15,21 +15,36 @@ template <typename T>
 using BlockCode = void (*)(const BlockOperands<T> &, T *, u32);
 
 template <typename T, int lanes, Operation operation>
-void run_block(const BlockOperands<T> &given, T *result, u32 count) {
+void run_block(const BlockOperands<T> &operands, T *result, u32 count) {
     using V = math::Lanes<T, lanes>;
-    BlockOperands<T> operands = given; // a copy, which the stores cannot change
+    // Copies, which the stores cannot change.
+    const T *values[] = {operands.values[0], operands.values[1], operands.values[2]};
+    const size_t steps[] = {operands.steps[0] * lanes, operands.steps[1] * lanes, operands.steps[2] * lanes};
     const auto next = [&](int operand) {
-        const V value = V::of(load<typename V::Floats>(operands.values[operand]));
-        operands.values[operand] += operands.steps[operand] * lanes;
-        return value;
-    };
-    for (u32 index = 0; index < count; index += lanes) {
-        if constexpr (operation == Operation::table) {
-            store(result + index,
-                  math::interpolate(given.table->template words<T>(), given.table->count, next(0)).value);
-        } else {
-            store(result + index, Definition<operation>::of(next(0), next(1), next(2)).value);
+        if (operand >= facts_of(operation).operands) {
+            return V(0);
         }
+        return V::of(load<typename V::Floats>(std::exchange(values[operand], values[operand] + steps[operand])));
+    };
+    const auto compute = [&] {
+        if constexpr (operation == Operation::table) {
+            store(result, math::interpolate(operands.table->template words<T>(), operands.table->count, next(0)).value);
+        } else {
+            store(result, Definition<operation>::of(next(0), next(1), next(2)).value);
+        }
+        result += lanes;
+    };
+    const T *const end = result + count;
+    if constexpr (lanes > 1 && facts_of(operation).instructions <= 2) { // the loop would cost as much as its work
+        while (end - result >= 4 * lanes) {
+            compute();
+            compute();
+            compute();
+            compute();
+        }
+    }
+    while (result < end) {
+        compute();
     }
 }
 

@@ -24,7 +24,7 @@ size_t Evaluator<T>::memory_length(const Function &function) {
 }
 
 template <typename T>
-T *Evaluator<T>::place_of(u32 node) const {
+JETSUM_INLINE T *Evaluator<T>::place_of(u32 node) const {
     const Program &program = function_.program;
     const Node &found = program.nodes[node];
     if (found.operation == Operation::variable) {
@@ -36,7 +36,7 @@ T *Evaluator<T>::place_of(u32 node) const {
 }
 
 template <typename T>
-const T *Evaluator<T>::values_of(u32 node) const {
+JETSUM_INLINE const T *Evaluator<T>::values_of(u32 node) const {
     const Node &found = function_.program.nodes[node];
     const bool is_array = found.operation == Operation::parameter && found.varies;
     return is_array && reads_in_place_ ? arrays_[found.number] : place_of(node);
@@ -61,10 +61,10 @@ void Evaluator<T>::bind(const f64 *parameters) {
 }
 
 template <typename T>
-void Evaluator<T>::apply(Operation operation, const Operands &operands, const Table *table, T *result,
-                         u32 count) const {
+JETSUM_INLINE void Evaluator<T>::apply(Operation operation, const Operands &operands, const Table *table, T *result,
+                                       u32 count) const {
     BlockOperands<T> blocks = {{}, {}, table};
-    for (size_t index = 0; index < operands.size(); ++index) {
+    for (int index = 0; index < facts_of(operation).operands; ++index) {
         blocks.values[index] = values_of(operands[index]);
         blocks.steps[index] = function_.program.nodes[operands[index]].varies;
     }
