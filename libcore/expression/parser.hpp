@@ -3,8 +3,6 @@
 
 #include "libcore/expression/function.hpp"
 
-#include <string_view>
-
 namespace jetsum::expression {
 
 struct Name {
@@ -23,7 +21,5 @@ Function parse_function(const char *text, const char *const *parameter_names, u3
 
 // Every word that has no other meaning becomes a parameter, `x` too.
 ParsedFormula parse_formula(const char *text, const jetsum_parse_options *options);
-
-bool is_name(std::string_view word);
 
 } // namespace jetsum::expression

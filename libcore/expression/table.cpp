@@ -1,7 +1,7 @@
 #include "libcore/expression/table.hpp"
 
 #include "libcore/base/error.hpp"
-#include "libcore/expression/parser.hpp"
+#include "libcore/expression/scanner.hpp"
 
 #include <cmath>
 

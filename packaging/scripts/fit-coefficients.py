@@ -132,7 +132,7 @@ def main():
     polynomial(
         "erfc", "erfc(x) e^(x^2) (1 + 2x) = 1 + P((x - 3)/(x + 3)), from 1/2 to 28", scaled_erfc, (-0.715, 0.807), 1
     )
-    polynomial("stirling", "What Stirling's formula leaves is P(1/x^2)/x, from 10", stirling_rest, (0, 0.01), 9, ["f64"])
+    polynomial("stirling", "Stirling's formula leaves P(1/x^2)/x, from 10", stirling_rest, (0, 0.01), 9, ["f64"])
     for root in (1, 2):
         polynomial(
             f"lgamma_near_{root}",

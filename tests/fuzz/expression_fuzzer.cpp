@@ -5,6 +5,7 @@
 #include "libcore/expression/parser.hpp"
 #include "libcore/expression/ptx.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 

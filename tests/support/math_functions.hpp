@@ -126,7 +126,8 @@ std::vector<T> special_values() {
 template <typename T>
 T awkward_value(Random &random) {
     const double sign = random.below(2) == 0 ? 1 : -1;
-    const double nudge = std::ldexp(random.uniform(-1, 1), -int(random.below(std::numeric_limits<T>::digits)));
+    const double fraction = random.uniform(-1, 1);
+    const double nudge = std::ldexp(fraction, -int(random.below(std::numeric_limits<T>::digits)));
     const std::uint64_t bits = random.bits();
     T value;
     std::memcpy(&value, &bits, sizeof value);
@@ -143,7 +144,7 @@ T awkward_value(Random &random) {
     case 5:
         return T(sign * random.uniform(0, 2));
     case 6:
-        return T(std::ldexp(sign * random.uniform(1, 2), int(random.below(80)) - 40));
+        return T(std::ldexp(sign * (1 + std::abs(fraction)), int(random.below(80)) - 40));
     default:
         return value;
     }
