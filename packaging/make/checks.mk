@@ -100,6 +100,14 @@ check-boards: setup ## the kernel suite on each simulated board, and the code th
 	@$(MAKE) check-driver-compiler
 	@$(RUN_TESTS) $(BOARDS)
 
+CHECK_MATH := $(BUILD)/tests/check_math
+$(CHECK_MATH): $(call objects,tests/check_math.cpp) $(TEST_SUPPORT) | $(LIBRARY)
+	$(call step,LINK) $(CXX) $< $(TEST_LIBRARIES) -o $@
+
+.PHONY: check-math
+check-math: $(CHECK_MATH) ## each f32 function on all 2^32 inputs, and on the GPU too; STRIDE=61 and FUNCTIONS="sin exp" for less
+	@$(CHECK_MATH) $(or $(STRIDE),1) $(FUNCTIONS)
+
 DIGEST := $(BUILD)/tests/digest
 $(DIGEST): $(call objects,tests/packages/digest.cpp daemon/selftest/trial.cpp) | $(LIBRARY)
 	$(call step,LINK) $(CXX) $^ $(LINK_LIBRARY) $(ALL_LDFLAGS) -o $@

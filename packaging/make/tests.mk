@@ -52,6 +52,7 @@ test: setup ## build and run the tests; REQUIRE_GPU=1 fails without a GPU; ONLY=
 
 check-release: ## the slow checks: huge inputs, ARM under qemu, and the packages under systemd
 	@JETSUM_TEST_RELEASE=1 $(MAKE) test
+	@$(MAKE) check-math STRIDE=$(or $(STRIDE),13)
 	@$(MAKE) check-boards
 	@$(MAKE) check-qemu ARCH=arm64
 	@$(MAKE) check-qemu ARCH=armhf

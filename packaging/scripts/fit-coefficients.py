@@ -77,15 +77,12 @@ def print_bessel(order):
     power = order + 2
     name = f"j{order}"
     polynomial(f"{name}_near", f"{name}(x) = {start} + x^{power} P(x^2/4 - 1), up to 3", near, (-1, 1.25), 9, ["f64"])
-    for letter, part in (("p", mp.re), ("q", mp.im)):
-        polynomial(
-            f"{name}_{letter}",
-            f"Hankel's {letter.upper()}{order}(x) = P(6/x - 1), from 3",
-            lambda t, part=part: part(hankel_amplitude(order, t)),
-            (-1, 1),
-            0.5,
-            ["f64"],
-        )
+    amplitudes = (
+        ("p", f"P{order}(x) = P(6/x - 1)", lambda t: mp.re(hankel_amplitude(order, t))),
+        ("q", f"Q{order}(x) = P(6/x - 1)/x", lambda t: mp.im(hankel_amplitude(order, t)) * 6 / (t + 1)),
+    )
+    for letter, meaning, function in amplitudes:
+        polynomial(f"{name}_{letter}", f"Hankel's {meaning}, from 3", function, (-1, 1), 0.5, ["f64"])
 
 
 def print_constants():

@@ -78,10 +78,10 @@ inline const MathFunction math_functions[] = {
     {"erf(a)", JETSUM_REFERENCE(std::erf(a)), 2, 2},
     {"erfc(a)", JETSUM_REFERENCE(std::erfc(a)), 3, 3},
     {"gamma(a)", JETSUM_REFERENCE(std::tgamma(a)), 1, 2},
-    {"lgamma(a)", JETSUM_REFERENCE(log_gamma(a)), 1, 2, [](double a) { return a < 0 ? 1.0 : 0.0; }},
-    {"j0(a)", [](long double a, long double) { return j0l(a); }, [](double a, double) { return j0(a); }, 1, 4,
+    {"lgamma(a)", JETSUM_REFERENCE(log_gamma(a)), 1, 3, [](double a) { return a < 0 ? 1.0 : 0.0; }},
+    {"j0(a)", [](long double a, long double) { return j0l(a); }, [](double a, double) { return j0(a); }, 1, 6,
      bessel_envelope},
-    {"j1(a)", [](long double a, long double) { return j1l(a); }, [](double a, double) { return j1(a); }, 1, 4,
+    {"j1(a)", [](long double a, long double) { return j1l(a); }, [](double a, double) { return j1(a); }, 1, 6,
      bessel_envelope},
 };
 

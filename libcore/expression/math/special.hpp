@@ -104,16 +104,16 @@ V bessel(V x) {
     const V near = order == 0 ? fused(square, polynomial(offset, j0_near_f64), V(1))
                               : size * fused(square, polynomial(offset, j1_near_f64), V(0.5));
     const V value = unless(size > 3, near, [&] {
-        const Angle<V> angle = Angle<V>::of(size, true);
+        const Angle<V> angle = Angle<V>::of(size, true).less_an_eighth();
         const V of_sine = rounded(angle.sine());
         const V of_cosine = rounded(angle.cosine());
-        const V sine = angle.wave(4 - order, of_sine, of_cosine);
-        const V cosine = angle.wave(5 - order, of_sine, of_cosine);
-        const V inverse = 6 / size - 1;
-        const V p = order == 0 ? polynomial(inverse, j0_p_f64) : polynomial(inverse, j1_p_f64);
-        const V q = order == 0 ? polynomial(inverse, j0_q_f64) : polynomial(inverse, j1_q_f64);
-        const V wave = fused(p + q, cosine, (p - q) * sine);
-        return choose(size == infinite, V(0), wave * 0.5641895835477563 / sqrt(size)); // 1 / sqrt(pi)
+        const V inverse = 1 / size;
+        const V place = fused(inverse, V(6), V(-1));
+        const V p = order == 0 ? polynomial(place, j0_p_f64) : polynomial(place, j1_p_f64);
+        const V q = inverse * (order == 0 ? polynomial(place, j0_q_f64) : polynomial(place, j1_q_f64));
+        const V wave =
+            fused(p, angle.wave(5 - order, of_sine, of_cosine), -q * angle.wave(4 - order, of_sine, of_cosine));
+        return choose(size == infinite, V(0), wave * 0.7978845608028654 / sqrt(size)); // sqrt(2 / pi)
     });
     return order == 0 ? value : times_sign(value, x);
 }

@@ -81,6 +81,13 @@ struct Angle {
         return angle;
     }
 
+    Angle less_an_eighth() const {
+        const Mask<V> is_behind = rest.high < 0;
+        const Pair<V> eighth = pair_of<V>(pi, 0.25);
+        return {choose(is_behind, as_float(as_word(turns) - 1), turns),
+                normalized(rest + choose(is_behind, eighth, -eighth))};
+    }
+
     // Of the rest. Neither's low part is small.
     Pair<V> sine() const {
         const V square = rest.high * rest.high;
