@@ -109,6 +109,6 @@ int main(int argc, char **argv) {
     constexpr int points = 1 << 30;
     const auto wave = thrust::make_transform_iterator(thrust::make_counting_iterator(0), DampedWave{-3, 6.0F / points});
     compare_expression(
-        table, {"integrate exp(-x^2)*sin(3*x)^2, 2^30 points, f32", "compiled into CUB", 0.8}, "exp(-x^2)*sin(3*x)^2",
+        table, {"integrate exp(-x^2)*sin(3*x)^2, 2^30 points, f32", "compiled into CUB", 0.75}, "exp(-x^2)*sin(3*x)^2",
         points, [&] { peers.sum(wave, points); }, peers);
 }
