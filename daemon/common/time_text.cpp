@@ -26,10 +26,11 @@ public:
 
     std::string_view rest() const { return rest_; }
 
-    bool take(std::string_view token) {
-        const bool found = rest_.substr(0, token.size()) == token;
-        rest_.remove_prefix(found ? token.size() : 0);
-        return found;
+    // A mark of 0 stands for none, which is always there.
+    bool take(char mark) {
+        const bool found = !rest_.empty() && rest_.front() == mark;
+        rest_.remove_prefix(found && mark != 0 ? 1 : 0);
+        return found || mark == 0;
     }
 
     bool take_number(std::size_t fewest_digits, std::size_t most_digits, int &number) {
@@ -57,19 +58,19 @@ private:
 };
 
 bool read_zone(Cursor &text, Moment &moment) {
-    text.take(" ");
-    if (text.take("Z") || text.take("z") || text.take("UTC") || text.take("GMT")) {
+    text.take(' ');
+    if (text.rest() == "Z" || text.rest() == "z" || text.rest() == "UTC" || text.rest() == "GMT") {
         return true;
     }
-    const bool is_west = text.take("-");
+    const bool is_west = text.take('-');
     int hours = 0;
     int minutes = 0;
-    if (!(is_west || text.take("+")) || !text.take_number(2, 2, hours) ||
-        !text.take_number(text.take(":") ? 2 : 0, 2, minutes)) {
+    if (!(is_west || text.take('+')) || !text.take_number(2, 2, hours) ||
+        !text.take_number(text.take(':') ? 2 : 0, 2, minutes)) {
         return false;
     }
     moment.offset = (is_west ? -60L : 60L) * (hours * 60 + minutes);
-    return hours < 24 && minutes < 60;
+    return hours < 24 && minutes < 60 && text.rest().empty();
 }
 
 bool read_year_first(std::string_view whole, Moment &moment) {
@@ -78,29 +79,30 @@ bool read_year_first(std::string_view whole, Moment &moment) {
         return false;
     }
     // ISO's basic form, 20240601T120000, has no marks between its parts, so each must have both digits.
-    const std::string_view date_mark = text.take("-") ? "-" : (text.take("/") ? "/" : "");
-    const std::string_view time_mark = date_mark.empty() ? "" : ":";
-    const std::size_t fewest = date_mark.empty() ? 2 : 1;
+    const char date_mark = text.take('-') ? '-' : (text.take('/') ? '/' : '\0');
+    const char time_mark = date_mark != 0 ? ':' : '\0';
+    const std::size_t fewest = date_mark != 0 ? 1 : 2;
     if (!text.take_number(fewest, 2, moment.month) || !text.take(date_mark) ||
         !text.take_number(fewest, 2, moment.day)) {
         return false;
     }
     if (text.rest().empty()) {
-        return !date_mark.empty();
+        return date_mark != 0;
     }
-    if (!(text.take("T") || text.take(" ") || text.take("t")) || !text.take_number(fewest, 2, moment.hour) ||
+    if (!(text.take('T') || text.take(' ') || text.take('t')) || !text.take_number(fewest, 2, moment.hour) ||
         !text.take(time_mark) || !text.take_number(2, 2, moment.minute)) {
         return false;
     }
-    const bool has_seconds = text.take(":") || (!text.rest().empty() && is_digit(text.rest().front()));
+    const bool has_seconds = text.take(':') || (!text.rest().empty() && is_digit(text.rest().front()));
     if (has_seconds && (!text.take_number(2, 2, moment.second) ||
-                        ((text.take(".") || text.take(",")) && !text.take_fraction(moment.fraction)))) {
+                        ((text.take('.') || text.take(',')) && !text.take_fraction(moment.fraction)))) {
         return false;
     }
-    return text.rest().empty() || (read_zone(text, moment) && text.rest().empty());
+    return text.rest().empty() || read_zone(text, moment);
 }
 
-bool read_formatted(std::string text, std::string format, Moment &moment) {
+[[gnu::noinline]] bool read_formatted(std::string_view whole, std::string format, Moment &moment) {
+    std::string text(whole);
     std::tm fields{};
     // strptime knows no fractions, so those digits are taken out first.
     if (const std::size_t fraction = format.find("%f"); fraction != std::string::npos) {
@@ -139,9 +141,9 @@ std::optional<std::int64_t> days_since_1970(int year, int month, int day) {
 
 } // namespace
 
-bool parse_time(std::string_view text, const std::string &format, ParsedNumber &seconds) {
+[[gnu::flatten]] bool parse_time(std::string_view text, const std::string &format, ParsedNumber &seconds) {
     Moment moment;
-    if (!(format.empty() ? read_year_first(text, moment) : read_formatted(std::string(text), format, moment))) {
+    if (!(format.empty() ? read_year_first(text, moment) : read_formatted(text, format, moment))) {
         return false;
     }
     const std::optional<std::int64_t> days = days_since_1970(moment.year, moment.month, moment.day);

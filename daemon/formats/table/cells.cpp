@@ -1,7 +1,6 @@
 #include "daemon/formats/table/cells.hpp"
 
 #include "daemon/common/text.hpp"
-#include "daemon/common/time_text.hpp"
 #include "daemon/formats/encoding.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // What one cell of a table holds, and how a column's numbers are written.
 #pragma once
 
-#include "daemon/common/number_text.hpp"
+#include "daemon/common/time_text.hpp"
 
 namespace jetsum {
 
@@ -45,8 +45,9 @@ struct ColumnNotation {
     enum class Outcome { number, not_a_number, ambiguous, other_mark, other_unit, accountants_minus };
 
     Outcome read(std::string_view cell, ParsedNumber &number) {
-        const bool is_read = !is_time && unit.empty() &&
-                             (wants_integers ? parse_number(cell, number, mark) : parse_real(cell, number, mark));
+        const bool is_read = is_time ? parse_time(cell, time_format, number)
+                                     : unit.empty() && (wants_integers ? parse_number(cell, number, mark)
+                                                                       : parse_real(cell, number, mark));
         return is_read ? Outcome::number : read_slowly(cell, number);
     }
     Outcome read_slowly(std::string_view cell, ParsedNumber &number);

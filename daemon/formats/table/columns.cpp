@@ -1,6 +1,5 @@
 // Finds the wanted columns, and how each is written.
 #include "daemon/common/text.hpp"
-#include "daemon/common/time_text.hpp"
 #include "daemon/formats/table/layout.hpp"
 
 namespace jetsum {
