@@ -45,6 +45,8 @@ public:
         }
         if (keys["weights"].given()) {
             weights_ = &inputs.add(keys["weights"]).as_floats_like(x_).streamable();
+        } else {
+            x_.fusable();
         }
     }
 

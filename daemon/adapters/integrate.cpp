@@ -27,13 +27,14 @@ std::int32_t report_progress(void *workspace, double fraction) {
 
 class FunctionTask final : public Task {
 public:
-    FunctionTask(const Keys &keys, Inputs &inputs) {
+    FunctionTask(const Keys &keys, Inputs &inputs) : text_(keys["f"]), tables_(keys["tables"]) {
         if (keys.has("params")) {
             parse_parameters(keys["params"].parameters(), inputs);
         }
-        std::vector<std::string> names = numbers_.names;
-        names.insert(names.end(), array_names_.begin(), array_names_.end());
-        formula_ = parse_formula(keys["f"], names);
+        for (const Value &points : tables_.arrays()) {
+            table_points_.push_back(&inputs.add(points).as(JETSUM_F64));
+        }
+        parse_integrand();
         from_ = parse_constant(keys["from"], numbers_);
         to_ = parse_constant(keys["to"], numbers_);
         options_.struct_size = sizeof options_;
@@ -50,6 +51,9 @@ public:
     bool gives_array() const override { return !arrays_.empty(); }
 
     void estimate(Estimate &estimate) const override {
+        for (std::size_t index = 0; index < table_points_.size(); ++index) {
+            tables_.require_fit(index, table_points_[index]->shape());
+        }
         if (arrays_.empty()) {
             jetsum_integral unused{};
             jetsum_integrate(estimate.sizer(), formula_.get(), numbers_.values.data(), from_, to_, &options_, &unused);
@@ -69,6 +73,10 @@ public:
     }
 
     void run(Workspace &work, Outputs &outputs) override {
+        for (std::size_t index = 0; index < table_points_.size(); ++index) {
+            tables_.fill(index, table_points_[index]->to_doubles());
+        }
+        parse_integrand();
         options_.progress = report_progress;
         options_.user_data = &work;
         if (!arrays_.empty()) {
@@ -89,6 +97,12 @@ public:
 private:
     bool is_adaptive() const { return options_.rule == JETSUM_RULE_ADAPTIVE; }
     std::int64_t parameter_count() const { return static_cast<std::int64_t>(numbers_.names.size() + arrays_.size()); }
+
+    void parse_integrand() {
+        std::vector<std::string> names = numbers_.names;
+        names.insert(names.end(), array_names_.begin(), array_names_.end());
+        formula_ = parse_formula(text_, names, tables_);
+    }
 
     void parse_parameters(const Keys &given, Inputs &inputs) {
         for (const std::string &name : given.names()) {
@@ -176,6 +190,9 @@ private:
         }
     }
 
+    Value text_;
+    FormulaTables tables_;
+    std::vector<const Input *> table_points_;
     FormulaParameters numbers_; // the function takes these first, and then the arrays
     std::vector<std::string> array_names_;
     std::vector<const Input *> arrays_;
@@ -189,7 +206,7 @@ private:
 class SamplesTask final : public Task {
 public:
     SamplesTask(const Keys &keys, Inputs &inputs)
-        : y_(inputs.add(keys["y"]).as_floats()), x_(inputs.add_if_given(keys["x"])),
+        : y_(inputs.add(keys["y"]).as_floats().fusable()), x_(inputs.add_if_given(keys["x"])),
           is_cumulative_(keys["cumulative"].flag_or(false)), wants_file_(keys.has("output") || keys.has("plot")) {
         keys.exclusive({"x", "dx"});
         if (x_ != nullptr) {
@@ -278,7 +295,8 @@ std::unique_ptr<Task> parse(const Keys &keys, Inputs &inputs) {
 } // namespace
 
 Adapter integrate_adapter() {
-    return {"integrate", "f from to params rule n dtype atol rtol points max_subdivisions y x dx cumulative", parse};
+    return {"integrate", "f from to params tables rule n dtype atol rtol points max_subdivisions y x dx cumulative",
+            parse};
 }
 
 } // namespace jetsum

@@ -1,4 +1,4 @@
-// `kernel: map` gives its array as `values`: to see how a file was read, or to convert it.
+// `kernel: map` gives its array as `values`: a formula's, or a file's as it was read.
 #include "daemon/adapters/table.hpp"
 
 namespace jetsum {
@@ -6,11 +6,25 @@ namespace {
 
 class MapTask final : public Task {
 public:
-    MapTask(const Keys &keys, Inputs &inputs) : x_(inputs.add(keys["x"])) {}
+    MapTask(const Keys &keys, Inputs &inputs) : x_(inputs.add(keys["x"]).fusable()) {}
 
-    void estimate(Estimate & /*estimate*/) const override {}
+    void estimate(Estimate &estimate) const override {
+        if (x_.is_fused()) {
+            estimate.allocate(x_.dtype(), x_.shape());
+        }
+    }
 
-    void run(Workspace & /*work*/, Outputs &outputs) override { outputs.array("values", std::move(x_.array())); }
+    void run(Workspace &work, Outputs &outputs) override {
+        if (!x_.is_fused()) {
+            outputs.array("values", std::move(x_.array()));
+            return;
+        }
+        JobArray values = work.allocate(x_.dtype(), x_.shape());
+        const jetsum_array from = x_.view();
+        const jetsum_array to = values.view();
+        work.check(jetsum_map(work.context(), &from, &to));
+        outputs.array("values", std::move(values));
+    }
 
 private:
     Input &x_;

@@ -33,10 +33,10 @@ void give_statistics(const jetsum_statistics &statistics, Outputs &outputs) {
 class ReduceTask final : public Task {
 public:
     ReduceTask(const Keys &keys, Inputs &inputs) : op_(parse_op(keys["op"])) {
-        Input &x = inputs.add(keys["x"]).streamable();
+        Input &x = inputs.add(keys["x"]).streamable().fusable();
         arrays_.push_back(&x);
         if (op_ == JETSUM_REDUCE_DOT) {
-            arrays_.push_back(&inputs.add(keys["y"]).as_one_type_with(x).streamable());
+            arrays_.push_back(&inputs.add(keys["y"]).as_one_type_with(x).streamable().fusable());
         }
         options_.struct_size = sizeof options_;
         options_.skip_nan = keys["skip_nan"].flag_or(false) ? 1 : 0;
@@ -67,8 +67,7 @@ public:
         Results results{};
         work.check(x.is_streamed()
                        ? reduce_in_chunks(work, results)
-                       : reduce_at_once(work.context(), {x.array().flat_view(), arrays_.back()->array().flat_view()},
-                                        results));
+                       : reduce_at_once(work.context(), {x.flat_view(), arrays_.back()->flat_view()}, results));
         if (op_ == JETSUM_REDUCE_STATS) {
             give_statistics(results.statistics, outputs);
         } else {

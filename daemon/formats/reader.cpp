@@ -31,6 +31,18 @@ std::size_t count_unchanged(const ArrayData &original, jetsum_dtype dtype, std::
     return static_cast<std::size_t>(index);
 }
 
+class BorrowedReader final : public ArrayReader {
+public:
+    explicit BorrowedReader(ArrayReader &source) : source_(source) { describe(source.dtype(), source.shape()); }
+
+    void read(std::int64_t first, std::size_t count, void *elements) override { source_.read(first, count, elements); }
+    bool can_seek() const override { return source_.can_seek(); }
+    std::uint64_t scratch_bytes() const override { return source_.scratch_bytes(); }
+
+private:
+    ArrayReader &source_;
+};
+
 class ConvertingReader final : public ArrayReader {
 public:
     ConvertingReader(ReaderPointer source, jetsum_dtype dtype, std::string subject,
@@ -177,6 +189,10 @@ void RowwiseReader::read(std::int64_t first, std::size_t count, void *elements) 
         target += filled;
         room -= filled;
     }
+}
+
+ReaderPointer borrow(ArrayReader &reader) {
+    return std::make_unique<BorrowedReader>(reader);
 }
 
 ReaderPointer convert_reader(ReaderPointer reader, jetsum_dtype dtype, const std::string &subject,

@@ -30,6 +30,7 @@ struct TableReport {
     std::int64_t last_line;
     std::int64_t rows;
     LeftOutRows left_out;
+    std::vector<std::string> names;
 };
 
 // What reading a file has shown, beside its array.
@@ -128,6 +129,9 @@ private:
 };
 
 using ReaderPointer = std::unique_ptr<ArrayReader>;
+
+// Reads through another, which must outlive it.
+ReaderPointer borrow(ArrayReader &reader);
 
 // The same elements in another type. One that does not fit is an invalid_input that names it after `subject`.
 // `on_rounded` is told of the first 64-bit integer that f64 cannot hold.

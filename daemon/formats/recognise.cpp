@@ -100,7 +100,7 @@ bool is_text(std::string_view start) {
     };
     const auto beyond_ascii = std::count_if(text.begin(), text.end(), [](unsigned char byte) { return byte > '~'; });
     const bool is_one_row = text.find_first_not_of("0123456789+-.eE,;\t ") == std::string::npos &&
-                            text.find_first_of(".,;") != std::string::npos;
+                            text.find_first_of(".,;\t ") != std::string::npos;
     return std::none_of(text.begin(), text.end(), is_binary) && std::any_of(text.begin(), text.end(), is_digit) &&
            static_cast<std::size_t>(beyond_ascii) <= text.size() / 2 &&
            (is_one_row || text.find_first_of("\r\n") != std::string::npos);

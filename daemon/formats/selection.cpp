@@ -263,4 +263,16 @@ ReaderPointer select_from(ReaderPointer reader, const Selection &selection, cons
     return reader;
 }
 
+ReaderPointer broadcast_to(ReaderPointer reader, const Shape &shape) {
+    if (element_count(reader->shape()) == element_count(shape)) {
+        return reader;
+    }
+    Picking repeated(reader->shape());
+    repeated.axes.insert(repeated.axes.begin(), shape.size() - repeated.axes.size(), {1, 0, {}});
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        repeated.axes[axis] = {shape[axis], repeated.axes[axis].count > 1 ? repeated.axes[axis].stride : 0, {}};
+    }
+    return std::make_unique<PickingReader>(std::move(reader), repeated, true);
+}
+
 } // namespace jetsum

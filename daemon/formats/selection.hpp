@@ -27,4 +27,7 @@ struct Selection {
 // shape does not allow is an invalid_input that starts with `subject`.
 ReaderPointer select_from(ReaderPointer reader, const Selection &selection, const std::string &subject);
 
+// Repeats it along the axes that it lacks or has only one of, as NumPy does. It then holds the original.
+ReaderPointer broadcast_to(ReaderPointer reader, const Shape &shape);
+
 } // namespace jetsum

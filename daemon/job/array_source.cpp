@@ -2,7 +2,7 @@
 
 #include "daemon/common/text.hpp"
 #include "daemon/job/file_source.hpp"
-#include "daemon/job/formula.hpp"
+#include "daemon/job/formula_source.hpp"
 #include "daemon/job/inline_array.hpp"
 #include "daemon/job/selection_keys.hpp"
 #include "daemon/job/table_keys.hpp"
@@ -31,18 +31,17 @@ jetsum_dtype parse_dtype(const Value &value) {
 
 ArraySource inline_source(const Value &values, jetsum_dtype dtype) {
     const Shape shape = check_inline_array(values, dtype != 0 ? dtype : JETSUM_F64);
-    return {"", dtype, [values, shape](const SourceFile *, jetsum_dtype number_type) {
-                return open_inline_array(values, shape, number_type);
-            }};
+    return {"", dtype,
+            [values, shape](const SourceParts &parts) { return open_inline_array(values, shape, parts.number_type); }};
 }
 
 void add_selection(ArraySource &source, const Keys &keys, const Value &array) {
     const Value column = keys["column"];
     parse_columns(column);
     source.has_orientation = keys.has("transpose");
-    source.open = [open = source.open, arrangement = parse_arrangement(keys), column, array](const SourceFile *file,
-                                                                                             jetsum_dtype number_type) {
-        ReaderPointer reader = open(file, number_type);
+    source.open = [open = source.open, arrangement = parse_arrangement(keys), column, array](const SourceParts &parts) {
+        ReaderPointer reader = open(parts);
+        const SourceFile *file = parts.file;
         Selection selection = arrangement;
         if (file == nullptr || !file->findings().table) {
             selection.columns = column_numbers(column);
@@ -89,17 +88,18 @@ ArraySource parse_array_source(const Value &value) {
 
     // One key says which kind of array this is, and each kind reads its own further keys.
     const Keys keys = value.mapping();
-    keys.allow(std::string("values file f from to count params dtype shape offset name ") + selection_keys + " " +
-               table_keys);
-    keys.exclusive({"values", "file", "f"});
+    keys.allow(std::string("values file f from to count at params tables dtype shape offset name ") + selection_keys +
+               " " + table_keys);
+    keys.exclusive({"values", "file"});
+    keys.exclusive({"values", "f"});
     const jetsum_dtype dtype = parse_dtype(keys["dtype"]);
     ArraySource source;
     if (keys.has("values")) {
         source = inline_source(keys["values"], dtype);
+    } else if (keys.has("f")) {
+        source = formula_source(keys, dtype);
     } else if (keys.has("file")) {
         source = file_source(keys["file"], dtype, keys);
-    } else if (keys.has("f")) {
-        source = sampled_source(keys, dtype);
     } else {
         value.fail("needs one of the keys values, file or f");
     }

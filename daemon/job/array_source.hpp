@@ -1,5 +1,5 @@
-// The ways that a job may write an array: inline, or as a file. Each is checked when the job is parsed, and becomes
-// a reader when it is loaded.
+// The ways that a job may write an array: inline, as a file, or as a formula. Each is checked when the job is parsed,
+// and becomes a reader when it is loaded.
 #pragma once
 
 #include "daemon/formats/reader.hpp"
@@ -9,14 +9,27 @@
 
 namespace jetsum {
 
+struct ArraySource;
+
+// An array that a formula needs.
+struct Operand {
+    Value value;
+    std::shared_ptr<const ArraySource> source;
+};
+
+// What has been opened for a source, and outlives its reader.
+struct SourceParts {
+    const SourceFile *file;   // null if there is no path
+    jetsum_dtype number_type; // for numbers that have no type of their own
+    std::vector<ArrayReader *> operands;
+};
+
 struct ArraySource {
     std::string path;       // of the file to open, or ""
     jetsum_dtype dtype = 0; // as the job gives it, or 0
-
-    // `file` is null if there is no path. Numbers that have no type of their own are read as `number_type`.
-    std::function<ReaderPointer(const SourceFile *file, jetsum_dtype number_type)> open;
-
+    std::function<ReaderPointer(const SourceParts &parts)> open;
     bool has_orientation = false; // the job has `transpose`, true or false
+    std::vector<Operand> operands = {};
 };
 
 ArraySource parse_array_source(const Value &value);

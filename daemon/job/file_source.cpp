@@ -39,24 +39,23 @@ ArraySource raw_source(const Value &file, jetsum_dtype dtype, const Keys &keys) 
     }
     shape = keys.has("shape") ? shape : Shape{-1};
     const auto offset = static_cast<std::uint64_t>(keys["offset"].integer_or(0, 0));
-    return {file.text(), dtype,
-            [=](const SourceFile *opened, jetsum_dtype) { return open_raw(*opened, dtype, shape, offset); }};
+    return {file.text(), dtype, [=](const SourceParts &parts) { return open_raw(*parts.file, dtype, shape, offset); }};
 }
 
 // A file's first bytes say what it is. If they do not, its extension does, and then the job's keys.
 struct FileOpener {
-    ReaderPointer operator()(const SourceFile *opened, jetsum_dtype number_type) const {
-        const SourceFile &file = *opened;
+    ReaderPointer operator()(const SourceParts &parts) const {
+        const SourceFile &file = *parts.file;
         const Format format = find_format(file);
         if (name.given() && format != Format::npz) {
             name.fail("is for a .npz file, which " + in_quotes(file.name()) + " is not");
         }
         if (has_table_keys && format != Format::text) {
-            path.fail("has the keys of a table, but " + in_quotes(file.name()) + " is not text");
+            path.fail("is taken for a table by the keys beside it, but " + in_quotes(file.name()) + " is not text");
         }
         switch (format) {
         case Format::text:
-            return open_text(file, number_type);
+            return open_text(file, parts.number_type);
         case Format::npy:
             return open_npy(file, npy_offset);
         case Format::npz:
@@ -134,6 +133,14 @@ ArraySource file_source(const Value &file, jetsum_dtype dtype, const Keys &keys)
         opener.npy_offset = keys["offset"].integer(0);
     }
     return {file.text(), dtype, opener};
+}
+
+ArraySource table_source(const Value &file, const Keys &keys, const std::vector<std::string> &columns) {
+    FileOpener opener = {file, keys["name"], 0, Format::text, false, true, parse_table_keys(keys), {}};
+    for (const std::string &name : columns) {
+        opener.table.columns.push_back({name, {}});
+    }
+    return {file.text(), 0, opener};
 }
 
 } // namespace jetsum

@@ -1,7 +1,9 @@
-// Expressions in jobs: a function of x with its `params`, limits that are constant expressions, and sampled arrays.
+// Expressions in jobs: a function of x with its `params` and `tables`, and limits that are constant expressions.
 #pragma once
 
-#include "daemon/job/array_source.hpp"
+#include "daemon/job/formula_tables.hpp"
+
+#include <memory>
 
 namespace jetsum {
 
@@ -16,12 +18,13 @@ struct FormulaParameters {
 using Formula = std::shared_ptr<jetsum_function>;
 
 // A failure names the key, and the column in its text.
-Formula parse_formula(const Value &text, const std::vector<std::string> &parameter_names);
+Formula parse_formula(const Value &text, const std::vector<std::string> &parameter_names,
+                      const FormulaTables &tables = {});
 
 // A number, or an expression without x such as "2*pi". Infinite ones pass, but not NaN.
 double parse_constant(const Value &value, const FormulaParameters &parameters);
 
-// {f: ..., from: ..., to: ..., count: ...}, with `params` if it has any.
-ArraySource sampled_source(const Keys &keys, jetsum_dtype dtype);
+// Where an expression first has this name, other than as a function; or npos.
+std::size_t find_word(std::string_view text, std::string_view name);
 
 } // namespace jetsum

@@ -1,6 +1,7 @@
 #include "daemon/job/input.hpp"
 
 #include "daemon/common/text.hpp"
+#include "daemon/job/formula_reader.hpp"
 #include "daemon/job/table_keys.hpp"
 
 #include <algorithm>
@@ -43,6 +44,11 @@ Input &Input::streamable() {
     return *this;
 }
 
+Input &Input::fusable() {
+    fusable_ = true;
+    return *this;
+}
+
 void Input::require_rank(std::size_t least, std::size_t most) const {
     if (rank() >= least && rank() <= most) {
         return;
@@ -74,6 +80,14 @@ JobArray Input::in_result_type(JobArray result) const {
         result.narrow_to_f32();
     }
     return result;
+}
+
+jetsum_array Input::view() const {
+    std::vector<jetsum_array> arrays;
+    for (std::size_t index = 0; is_fused() && index < fused_->view_operands(); ++index) {
+        arrays.push_back(operands_[index]->view());
+    }
+    return is_fused() ? fused_->view_over(arrays) : array_.view();
 }
 
 std::vector<double> Input::to_doubles() const {
@@ -126,6 +140,53 @@ std::string Input::subject() const {
     return file_ ? file_->name() : value_.place() + ": " + value_.name();
 }
 
+void Input::convert() {
+    const auto on_rounded = [this](const std::string &value) {
+        warn("has whole numbers, such as " + value +
+             ", that are rounded in f64, which this job needs; subtract an offset beforehand, or set dtype: f64 to "
+             "allow it");
+    };
+    reader_ = convert_reader(std::move(reader_), wanted_type(), subject(), on_rounded);
+}
+
+void Input::load(jetsum_context *context) {
+    for (std::size_t index = 0; is_fused() && index < fused_->view_operands(); ++index) {
+        operands_[index]->load(context);
+    }
+    if (!is_fused()) {
+        array_ = JobArray(context, dtype(), shape());
+        read_into(array_, 0);
+    }
+}
+
+void Input::settle() {
+    settled_ = true;
+    for (Input *operand : operands_) {
+        operand->settle();
+    }
+}
+
+std::uint64_t Input::resident_bytes() const {
+    std::uint64_t total = is_fused() ? 0 : (streamed_ ? 0 : bytes()) + reader_->scratch_bytes();
+    for (std::size_t index = 0; is_fused() && index < fused_->view_operands(); ++index) {
+        total += operands_[index]->resident_bytes();
+    }
+    return total;
+}
+
+// A formula's operands come before it, so that they are open first. It loads all but 64-bit integers as they are.
+Input &Inputs::add(const Value &value, ArraySource source) {
+    std::vector<Input *> operands;
+    for (const Operand &operand : source.operands) {
+        Input &added = add(operand.value, *operand.source).as(JETSUM_F64);
+        added.unless_it_is({JETSUM_U8, JETSUM_I8, JETSUM_U16, JETSUM_I16, JETSUM_U32, JETSUM_I32, JETSUM_F32});
+        added.is_operand_ = true;
+        operands.push_back(&added);
+    }
+    inputs_.emplace_back(value, std::move(source)).operands_ = std::move(operands);
+    return inputs_.back();
+}
+
 std::vector<std::string> Inputs::paths() const {
     std::vector<std::string> all;
     for (const Input &input : inputs_) {
@@ -154,7 +215,12 @@ void Inputs::open(const Opener &open_file, std::uint64_t memory_limit) {
         if (!source.path.empty()) {
             input.file_ = open_file(source.path);
         }
-        input.reader_ = source.open(input.file_.get(), input.number_type());
+        SourceParts parts = {input.file_.get(), input.number_type(), {}};
+        for (Input *operand : input.operands_) {
+            operand->convert();
+            parts.operands.push_back(operand->reader_.get());
+        }
+        input.reader_ = source.open(parts);
         if (const std::uint64_t promised = input.file_ ? input.file_->findings().inflated_bytes : 0;
             promised > memory_limit) {
             throw JobError(ErrorCode::out_of_memory, source.path + ": unpacked, it takes " + format_bytes(promised) +
@@ -175,12 +241,7 @@ void Inputs::open(const Opener &open_file, std::uint64_t memory_limit) {
         input.exact_type_ = may_widen && !input.survives_as(wanted) ? input.wider_type_ : input.exact_type_;
     }
     for (Input &input : inputs_) {
-        const auto on_rounded = [&input](const std::string &value) {
-            input.warn("has whole numbers, such as " + value +
-                       ", that are rounded in f64, which this kernel needs; subtract an offset first, or set dtype: "
-                       "f64 to allow it");
-        };
-        input.reader_ = convert_reader(std::move(input.reader_), input.wanted_type(), input.subject(), on_rounded);
+        input.convert();
     }
 }
 
@@ -188,22 +249,26 @@ bool Inputs::set_streaming(bool streams) {
     bool any = false;
     for (Input &input : inputs_) {
         input.streamed_ = streams && input.streamable_;
-        any = any || input.streamed_;
+        const auto *formula = input.fusable_ ? dynamic_cast<const FormulaReader *>(input.reader_.get()) : nullptr;
+        const bool can_fuse = formula != nullptr && formula->view_operands() > 0;
+        input.fused_ = can_fuse && !streams ? formula : nullptr;
+        any = any || input.streamed_ || (streams && can_fuse);
     }
     return any;
 }
 
 void Inputs::load(jetsum_context *context) {
+    const auto is_loaded = [](const Input &input) { return !input.streamed_ && !input.is_operand_; };
     for (Input &input : inputs_) {
-        if (input.streamed_) {
-            continue;
+        if (is_loaded(input)) {
+            input.load(context);
         }
-        input.array_ = JobArray(context, input.dtype(), input.shape());
-        input.read_into(input.array_, 0);
     }
     require_unchanged();
     for (Input &input : inputs_) {
-        input.settled_ = !input.streamed_;
+        if (is_loaded(input)) {
+            input.settle();
+        }
     }
 }
 
@@ -243,7 +308,7 @@ Json Inputs::describe_tables() const {
 std::uint64_t Inputs::resident_bytes() const {
     std::uint64_t bytes = 0;
     for (const Input &input : inputs_) {
-        bytes += (input.streamed_ ? 0 : input.bytes()) + input.reader_->scratch_bytes();
+        bytes += input.is_operand_ ? 0 : input.resident_bytes();
     }
     return bytes;
 }
@@ -251,7 +316,7 @@ std::uint64_t Inputs::resident_bytes() const {
 std::uint64_t Inputs::total_bytes() const {
     std::uint64_t bytes = 0;
     for (const Input &input : inputs_) {
-        bytes += input.bytes();
+        bytes += input.operands_.empty() ? input.bytes() : 0;
     }
     return bytes;
 }
@@ -259,7 +324,7 @@ std::uint64_t Inputs::total_bytes() const {
 std::uint64_t Inputs::total_elements() const {
     std::uint64_t count = 0;
     for (const Input &input : inputs_) {
-        count += static_cast<std::uint64_t>(input.count());
+        count += input.operands_.empty() ? static_cast<std::uint64_t>(input.count()) : 0;
     }
     return count;
 }

@@ -9,9 +9,11 @@
 
 namespace jetsum {
 
+class FormulaReader;
+
 class Input {
 public:
-    explicit Input(const Value &value) : value_(value), source_(parse_array_source(value)) {}
+    Input(const Value &value, ArraySource source) : value_(value), source_(std::move(source)) {}
 
     // While the job is parsed. Without any of the first five, the array keeps the type that it has.
     Input &as_floats() { return as_floats_like(*this); }
@@ -22,6 +24,7 @@ public:
     Input &unless_it_is(std::vector<jetsum_dtype> kept); // after one of those: these types stay as they are
     Input &or_wider(jetsum_dtype wider);                 // after as(): this type instead, rather than change a value
     Input &streamable(); // used only through Workspace::for_each_chunk(), so it need not fit in memory
+    Input &fusable();    // used only through its views, so a formula can be computed inside the kernel
 
     // From Task::estimate() on.
     jetsum_dtype dtype() const { return reader_->dtype(); }
@@ -30,6 +33,7 @@ public:
     std::int64_t count() const { return element_count(shape()); }
     std::uint64_t bytes() const { return byte_count(dtype(), shape()); }
     bool is_streamed() const { return streamed_; }
+    bool is_fused() const { return fused_ != nullptr; } // it has views, but no array()
 
     // Each fails with an invalid_input that shows what the array is instead.
     void require_rank(std::size_t least, std::size_t most) const;
@@ -45,7 +49,8 @@ public:
     // In Task::run(), unless it is streamed. The task may overwrite the array, or move it into a result.
     JobArray &array() { return array_; }
     const JobArray &array() const { return array_; }
-    jetsum_array view() const { return array_.view(); }
+    jetsum_array view() const;
+    jetsum_array flat_view() const { return is_fused() ? view() : array_.flat_view(); } // a formula keeps its shape
     std::vector<double> to_doubles() const;
 
     // A result in this array's type. It is f32 for an f32 array, even one that others have made f64.
@@ -63,6 +68,10 @@ private:
     jetsum_dtype wanted_type() const;
     bool survives_as(jetsum_dtype dtype) const;
     std::string subject() const;
+    void convert();
+    void load(jetsum_context *context);
+    void settle();
+    std::uint64_t resident_bytes() const;
 
     Value value_;
     ArraySource source_;
@@ -73,12 +82,16 @@ private:
     std::vector<jetsum_dtype> kept_types_;
     bool integers_ = false;
     bool streamable_ = false;
+    bool fusable_ = false;
+    bool is_operand_ = false; // it belongs to a formula, which reads it
+    std::vector<Input *> operands_;
 
     std::unique_ptr<SourceFile> file_;
     ReaderPointer reader_;
     jetsum_dtype own_type_ = 0;
     mutable bool needs_f64_ = false; // for the sake of an array that takes its type from this one
     bool streamed_ = false;
+    const FormulaReader *fused_ = nullptr;
     bool settled_ = false; // it is in memory, so its file may change
     JobArray array_;
     mutable std::vector<std::string> warnings_;
@@ -88,7 +101,7 @@ private:
 class Inputs {
 public:
     // The reference is good for as long as the job. add() fails if the key is absent; add_if_given() returns null.
-    Input &add(const Value &value) { return inputs_.emplace_back(value); }
+    Input &add(const Value &value) { return add(value, parse_array_source(value)); }
     Input *add_if_given(const Value &value) { return value.given() ? &add(value) : nullptr; }
 
     // The rest is for the runner.
@@ -96,7 +109,7 @@ public:
 
     std::vector<std::string> paths() const;
     void open(const Opener &open_file, std::uint64_t memory_limit); // settles types and shapes
-    bool set_streaming(bool streams);                               // where possible; false if none is streamed
+    bool set_streaming(bool streams); // where possible, and in place of fusing; false if that changes nothing
     void load(jetsum_context *context);
     void require_unchanged() const;
     void add_warnings_to(std::vector<std::string> &warnings) const; // those that it lacks
@@ -107,6 +120,7 @@ public:
     std::uint64_t total_elements() const;
 
 private:
+    Input &add(const Value &value, ArraySource source);
     void require_same_rows(const Input &input) const;
 
     std::deque<Input> inputs_;

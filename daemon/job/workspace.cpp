@@ -29,7 +29,7 @@ void Workspace::for_each_chunk(const std::vector<const Input *> &inputs, const s
     }
     Chunks whole;
     for (const Input *input : inputs) {
-        whole.push_back(input->array().flat_view());
+        whole.push_back(input->flat_view());
         chunk_arrays_.push_back(&input->array());
     }
     use_and_report(whole, 1);

@@ -36,8 +36,8 @@ public:
                 (has_times ? "a time that does not start with its year needs time_format" : layout_.list_columns()));
         }
         file_.findings().skipped_rows_digest = tally_.skipped_digest;
-        file_.findings().table = {options_.delimiter, layout_.header_line, layout_.first_line,
-                                  tally_.last_line,   tally_.kept,         left_out_};
+        file_.findings().table = {options_.delimiter, layout_.header_line, layout_.first_line, tally_.last_line,
+                                  tally_.kept,        left_out_,           layout_.names};
     }
 
 private:
