@@ -10,15 +10,21 @@ $(GPU_BENCHMARKS): $(BUILD)/bench/%: tests/bench/gpu/%.cu $(wildcard tests/bench
 	    $(if $(WERROR),-Werror all-warnings) $< -L$(BUILD)/lib -ljetsum -Xlinker --as-needed -lcublas \
 	    -Xlinker -rpath,'$$ORIGIN/../lib' -o $@
 
-.PHONY: bench bench-gpu bench-loops
+.PHONY: bench bench-gpu bench-torch bench-loops
 bench: ## every benchmark, each beside its peer, as the tables of docs/benchmarks.md
-	@$(MAKE) -j1 bench-gpu bench-cpu bench-daemon bench-files
+	@$(MAKE) -j1 bench-gpu bench-torch bench-cpu bench-daemon bench-files
 
 bench-gpu: setup ## the GPU kernels alone, on the whole GPU and on two SMs; ONLY=regex chooses rows
 	@$(MAKE) $(PARALLEL) all
 	@if $(BUILD)/bin/jetsum info --json | grep -q '"usable": true'; then $(MAKE) $(PARALLEL) $(GPU_BENCHMARKS) && \
 	    tests/bench/gpu/run.py '$(ONLY)' $(GPU_BENCHMARKS); \
 	else echo 'Skipping the GPU benchmarks: "jetsum info" says why there is no GPU.'; fi
+
+bench-torch: setup ## formulas on the GPU beside torch.compile
+	@$(MAKE) $(PARALLEL) all
+	@if python3 -c 'import torch; assert torch.cuda.is_available()' 2>/dev/null; then \
+	    tests/bench/gpu/formula_torch.py $(LIBRARY); \
+	else echo 'Skipping the comparison with torch.compile, which needs PyTorch and a GPU.'; fi
 
 bench-loops: $(MODULES:%=$(PTX_DIR)/sm_62/%.ptx) | $(CUDA_12)/complete ## instructions per byte of each inner loop on a TX2
 	@PATH=$(CUDA_12)/bin:$$PATH tests/bench/inner_loops.py $^
@@ -38,11 +44,11 @@ $(BUILD)/bench/cpu.so: $(wildcard tests/bench/cpu/*.c include/jetsum/*.h) | $(LI
 	$(call step,CC) $(CC) -O3 -march=native -fopenmp -shared -fPIC -Iinclude $(WARNINGS) $(filter %.c,$^) \
 	    $(LINK_LIBRARY) -lm -o $@
 
-CPU_PEERS := numpy scipy opencv-python-headless fast-histogram threadpoolctl
+CPU_PEERS := numpy numexpr scipy opencv-python-headless fast-histogram threadpoolctl
 
 .PHONY: bench-cpu
 bench-cpu: setup ## the CPU back end beside NumPy, OpenCV, SciPy and plain loops; ONLY=word chooses rows
 	@$(MAKE) $(PARALLEL) $(BUILD)/bench/cpu.so
-	@if python3 -c 'import scipy, cv2, fast_histogram, threadpoolctl' 2>/dev/null; then \
+	@if python3 -c 'import numexpr, scipy, cv2, fast_histogram, threadpoolctl' 2>/dev/null; then \
 	    tests/bench/cpu/compare.py $(BUILD)/bench/cpu.so '$(ONLY)'; \
 	else echo 'Skipping the CPU benchmark. Its peers come with: pip install $(CPU_PEERS)'; fi

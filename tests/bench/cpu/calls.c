@@ -44,6 +44,21 @@ double variance_from_stats(const float *x, int64_t count) {
     return result.variance;
 }
 
+double mean_of_formula(const char *text, const float *a, const float *b, int64_t count) {
+    const jetsum_array a_view = jetsum_vector(a, JETSUM_F32, count);
+    const jetsum_array b_view = jetsum_vector(b, JETSUM_F32, count);
+    jetsum_formula *formula = NULL;
+    jetsum_array values;
+    jetsum_number result;
+    check(jetsum_formula_parse(text, NULL, &formula));
+    check(jetsum_formula_bind(formula, "a", &a_view));
+    check(jetsum_formula_bind(formula, "b", &b_view));
+    check(jetsum_formula_view(formula, 0, &values));
+    check(jetsum_reduce(context, JETSUM_REDUCE_MEAN, &values, NULL, &result));
+    jetsum_formula_destroy(formula);
+    return result.value;
+}
+
 /* 256 bins: of bytes, or of floats on [0, 1]. */
 void histogram(const void *x, int64_t element_size, int64_t count, int64_t *counts) {
     const jetsum_array view = jetsum_vector(x, element_size == 1 ? JETSUM_U8 : JETSUM_F32, count);

@@ -15,6 +15,7 @@ import time
 
 import cv2
 import fast_histogram
+import numexpr
 import numpy
 import scipy.integrate
 import threadpoolctl
@@ -40,8 +41,8 @@ class Calls:
     def convert(argument):
         if isinstance(argument, numpy.ndarray):
             return ctypes.c_void_p(argument.ctypes.data)
-        if argument is None:
-            return None
+        if argument is None or isinstance(argument, bytes):
+            return argument
         return ctypes.c_int64(argument) if isinstance(argument, int) else ctypes.c_double(argument)
 
 
@@ -121,7 +122,27 @@ def deposits(c, count):
     yield Row("deposit, CIC, 512²", onto(square, c.deposit, y), "C loop", onto(square, c.plain_cic, y), 1, 1e-4)
 
 
+def formulas(c, count):
+    a, b = random_floats(9, count), random_floats(10, count)
+    names = {"a": a, "b": b}
+
+    def rows(text, plain, numexpr_text):
+        def ours():
+            return c.mean_of_formula(text.encode(), a, b, count)
+
+        # numexpr's own sum() has one thread, and is slower than this.
+        def threaded():
+            return numexpr.evaluate(numexpr_text, names).mean()
+
+        yield Row("formula: mean of " + text, ours, "NumPy", plain, 3, 1e-4)
+        yield Row("formula: mean of " + text, ours, "numexpr", threaded, 1.5, 1e-4)
+
+    yield from rows("abs(a - b)", lambda: numpy.abs(a - b).mean(), "abs(a - b)")
+    yield from rows("exp(-a^2)*sin(3*b)", lambda: (numpy.exp(-a * a) * numpy.sin(3 * b)).mean(), "exp(-a**2)*sin(3*b)")
+
+
 def all_rows(c, count, threads):
+    yield from formulas(c, count)
     yield from reductions(c, count)
     yield from histograms(c, count)
     yield from integrals(c, count)
@@ -148,6 +169,7 @@ def medians(row):
 def table(c, count, threads, word):
     c.use_threads(threads)
     cv2.setNumThreads(threads)
+    numexpr.set_num_threads(threads)
     threadpoolctl.threadpool_limits(threads)
     print("\n2^{} elements, {} threads\n".format(count.bit_length() - 1, threads))
     print("| Work | jetsum, ms | Peer | Peer, ms | Ratio | Target |\n|---|--:|---|--:|--:|--:|")

@@ -7,31 +7,6 @@ using namespace bench;
 
 namespace {
 
-using Bytes = DeviceArray<uint8_t>;
-
-Bytes random_bytes(size_t count) {
-    return {count, [] __device__(size_t index) { return 256 * uniform(index, 1); }};
-}
-
-// It reads half of the bytes and writes the other half.
-class Copy {
-public:
-    explicit Copy(size_t bytes) : from_(random_bytes(bytes / 2)), to_(bytes / 2) {}
-
-    void operator()() const { copy_on_device(to_.data(), from_.data(), to_.bytes()); }
-
-private:
-    Bytes from_;
-    Bytes to_;
-};
-
-template <typename T>
-std::vector<T> last_of(const DeviceArray<T> &array, size_t count) {
-    std::vector<T> values(count);
-    check(cudaMemcpy(values.data(), array.data() + array.size() - count, count * sizeof(T), cudaMemcpyDeviceToHost));
-    return values;
-}
-
 void gray(const Table &table, const std::string &work, double target, int64_t side, int channels) {
     const Bytes image = random_bytes(side * side * channels);
     const Bytes result(side * side);
