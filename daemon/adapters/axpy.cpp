@@ -1,5 +1,5 @@
 // `kernel: axpy` gives values = a·x + y, in the shape of x.
-#include "daemon/adapters/table.hpp"
+#include "daemon/job/task.hpp"
 
 namespace jetsum {
 namespace {

@@ -1,6 +1,6 @@
 // `kernel: deposit` gives a grid, and the count of particles outside it, from any number of particles.
 #include "daemon/adapters/scatter.hpp"
-#include "daemon/adapters/table.hpp"
+#include "daemon/job/task.hpp"
 
 #include <cstring>
 

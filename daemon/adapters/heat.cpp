@@ -1,5 +1,5 @@
 // `kernel: heat` steps the field u, and gives it with the steps taken and, if asked, its history.
-#include "daemon/adapters/table.hpp"
+#include "daemon/job/task.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // `kernel: histogram` gives counts, edges and tallies from an array of any size.
 #include "daemon/adapters/scatter.hpp"
-#include "daemon/adapters/table.hpp"
+#include "daemon/job/task.hpp"
 
 #include <algorithm>
 #include <cmath>

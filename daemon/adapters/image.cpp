@@ -1,6 +1,6 @@
 // `kernel: gray` and `kernel: sobel` each give an image of the same height and width.
-#include "daemon/adapters/table.hpp"
 #include "daemon/adapters/wide_images.hpp"
+#include "daemon/job/task.hpp"
 
 namespace jetsum {
 namespace {

@@ -1,6 +1,6 @@
 // `kernel: integrate` takes an expression `f`, once or for a batch of parameters; or samples `y`.
-#include "daemon/adapters/table.hpp"
 #include "daemon/job/formula.hpp"
+#include "daemon/job/task.hpp"
 
 #include <algorithm>
 #include <cmath>

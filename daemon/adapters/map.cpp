@@ -1,5 +1,4 @@
 // `kernel: map` gives its array as `values`: a formula's, or a file's as it was read.
-#include "daemon/adapters/table.hpp"
 
 namespace jetsum {
 namespace {

@@ -1,5 +1,5 @@
 // `kernel: reduce` gives one number, or all the statistics, from an array of any size.
-#include "daemon/adapters/table.hpp"
+#include "daemon/job/task.hpp"
 
 namespace jetsum {
 namespace {

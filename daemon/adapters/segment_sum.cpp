@@ -1,6 +1,6 @@
 // `kernel: segment_sum` gives the sums of rows by key, from arrays of any size.
 #include "daemon/adapters/scatter.hpp"
-#include "daemon/adapters/table.hpp"
+#include "daemon/job/task.hpp"
 
 namespace jetsum {
 namespace {

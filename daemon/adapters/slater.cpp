@@ -2,7 +2,7 @@
 //
 // The bits must not depend on the memory limit. On the CPU a row's value depends on nothing else, so chunks may be of
 // any size. On the GPU it depends on the other rows of its call, so every call has rows_per_call, streamed or not.
-#include "daemon/adapters/table.hpp"
+#include "daemon/job/task.hpp"
 
 #include <unistd.h>
 

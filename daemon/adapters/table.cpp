@@ -1,7 +1,19 @@
-// The kernels that a job may name. daemon/job/task.hpp says how to add one.
-#include "daemon/adapters/table.hpp"
+// The kernels that a job may name. Each adapter is in the file of its family.
+#include "daemon/job/task.hpp"
 
 namespace jetsum {
+
+Adapter reduce_adapter();
+Adapter axpy_adapter();
+Adapter histogram_adapter();
+Adapter gray_adapter();
+Adapter sobel_adapter();
+Adapter heat_adapter();
+Adapter integrate_adapter();
+Adapter slater_adapter();
+Adapter deposit_adapter();
+Adapter segment_sum_adapter();
+Adapter map_adapter();
 
 const std::vector<Adapter> &all_adapters() {
     static const std::vector<Adapter> adapters = {
