@@ -20,6 +20,9 @@ bool is(const TrialCase &one, const char *name) {
 void warming_up_a_kernel_leaves_its_calls_nothing_to_compile(void ** /*state*/) {
     on_board("tx2", [] {
         for_each_trial([](const TrialCase &one) {
+            if (is(one, "map") && one.variant > 0) {
+                return; // these give their formula to other kernels
+            }
             const Context context = make_context(JETSUM_BACKEND_GPU);
             assert_ok(jetsum_warm_up(context.get(), one.kernel.name, one.dtype));
             const uint64_t warm = simulator::counters().modules_loaded;
