@@ -5,10 +5,12 @@
 #include "tests/simulator/driver/executor/executor.hpp"
 #include "tests/simulator/driver/stream.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <fstream>
 
 namespace jetsum::simulator {
 namespace {
@@ -138,6 +140,18 @@ std::string with_planted_edit(std::string text) {
     return text;
 }
 
+// $JETSUM_SIMULATE_SAVE is a folder that gets the text of each module, for a real compiler.
+void save_if_asked(const std::string &text, const Ptx &ptx) {
+    const char *folder = std::getenv("JETSUM_SIMULATE_SAVE");
+    const auto kernel =
+        std::find_if(ptx.routines.begin(), ptx.routines.end(), [](const Routine &one) { return one.is_kernel; });
+    if (folder != nullptr && kernel != ptx.routines.end()) {
+        std::ofstream(std::string(folder) + "/" + std::string(kernel->name) + "." +
+                      std::to_string(std::hash<std::string>()(text)) + ".ptx")
+            << text;
+    }
+}
+
 } // namespace
 
 const Function &find_function(cuda::Function handle) {
@@ -162,6 +176,7 @@ JETSUM_DRIVER_CALL cuModuleLoadDataEx(cuda::Module *handle, const void *text, un
     }
     const std::string source = with_planted_edit(static_cast<const char *>(text));
     const Ptx ptx(source);
+    save_if_asked(source, ptx);
     const Verdict verdict = judge(ptx);
     if (verdict.code != cuda::success) {
         write_error_log(verdict.reason, option_count, options, values);
