@@ -50,7 +50,10 @@ const Image &find_image(const char *module, const char *element, int target) {
 }
 
 std::string ptx_text(const Image &image) {
-    return gunzip(image.begin, image.end);
+    // Images that differ only in their target share one copy.
+    std::string ptx = gunzip(image.begin, image.end);
+    const std::string directive = "\n.target sm_";
+    return ptx.replace(ptx.find(directive) + directive.size(), 2, std::to_string(image.target));
 }
 
 std::vector<std::string> kernels_in(const std::string &ptx) {
