@@ -1,4 +1,5 @@
 // `kernel: map` gives its array as `values`: a formula's, or a file's as it was read.
+#include "daemon/job/task.hpp"
 
 namespace jetsum {
 namespace {

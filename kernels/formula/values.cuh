@@ -1,7 +1,8 @@
 // How a kernel reads a formula. The host writes the code that loads its arrays and computes it
 // (libcore/formula/loader.cpp) in place of the marker below, and appends what that needs to the kernel's arguments.
 //
-// Each use of compute_quads() is a copy of that code, so a kernel has one for each source.
+// Each call of compute_quads() or compute_whole_quads() is a copy of that code, which the driver must compile, so a
+// kernel has few.
 #pragma once
 
 #include "kernels/common/cursor.cuh"
@@ -14,36 +15,53 @@ struct Quads {
     T values[2][quad_length];
 };
 
+// Where a quad begins, and the place in it of the last value that exists.
+struct QuadAt {
+    u64 index;
+    u32 last;
+};
+
 #if defined(__CUDA_ARCH__)
 #define JETSUM_FORMULA_MARKER(kind, q)                                                                                 \
-    asm volatile("// jetsum formula %11 %8 %9 %10 %0 %1 %2 %3 %4 %5 %6 %7"                                             \
+    asm volatile("// jetsum formula %12 %8 %9 %10 %11 %0 %1 %2 %3 %4 %5 %6 %7"                                         \
                  : kind(q[0][0]), kind(q[0][1]), kind(q[0][2]), kind(q[0][3]), kind(q[1][0]), kind(q[1][1]),           \
                    kind(q[1][2]), kind(q[1][3])                                                                        \
-                 : "l"(first), "l"(second), "l"(count), "n"(source)                                                    \
+                 : "l"(first.index), "l"(second.index), "r"(first.last), "r"(second.last), "n"(source)                 \
                  : "memory")
 
 template <u32 source>
-JETSUM_DEVICE void mark_formula(Quads<f32> &quads, u64 first, u64 second, u64 count) {
+JETSUM_DEVICE void mark_formula(Quads<f32> &quads, QuadAt first, QuadAt second) {
     JETSUM_FORMULA_MARKER("=f", quads.values);
 }
 
 template <u32 source>
-JETSUM_DEVICE void mark_formula(Quads<f64> &quads, u64 first, u64 second, u64 count) {
+JETSUM_DEVICE void mark_formula(Quads<f64> &quads, QuadAt first, QuadAt second) {
     JETSUM_FORMULA_MARKER("=d", quads.values);
 }
 #else
 // These kernels run only as generated PTX, in the tests' simulator too.
 template <u32 source, typename T>
-JETSUM_DEVICE void mark_formula(Quads<T> &quads, u64 /*first*/, u64 /*second*/, u64 /*count*/) {
+JETSUM_DEVICE void mark_formula(Quads<T> &quads, QuadAt /*first*/, QuadAt /*second*/) {
     quads = {};
 }
 #endif
 
 // The quads at two indices below `count`, whose loads are in flight together. Values past the count are undefined.
-template <typename T, u32 source = 0>
-JETSUM_DEVICE Quads<T> compute_quads(u64 first, u64 second, u64 count) {
+template <typename T, u32 source = 0, typename Index>
+JETSUM_DEVICE Quads<T> compute_quads(Index first, Index second, Index count) {
+    const auto at = [count](Index index) {
+        return QuadAt{index, u32(smaller<Index>(count - 1 - index, quad_length - 1))};
+    };
     Quads<T> quads;
-    mark_formula<source>(quads, first, second, count);
+    mark_formula<source>(quads, at(first), at(second));
+    return quads;
+}
+
+// The driver drops the code for a ragged end.
+template <typename T, u32 source>
+JETSUM_DEVICE Quads<T> compute_whole_quads(u64 first, u64 second) {
+    Quads<T> quads;
+    mark_formula<source>(quads, {first, quad_length - 1}, {second, quad_length - 1});
     return quads;
 }
 
@@ -67,8 +85,8 @@ struct alignas(16) Tile {
     T values[length];
 
     // Quad number n gets the values from index_of(n). Put a barrier before they are read.
-    template <u32 threads, u32 source, typename IndexOf>
-    JETSUM_DEVICE void fill(u32 quads, u64 count, const IndexOf &index_of) {
+    template <u32 threads, u32 source, typename Index, typename IndexOf>
+    JETSUM_DEVICE void fill(u32 quads, Index count, const IndexOf &index_of) {
         JETSUM_NO_UNROLL
         for (u32 quad = thread_index(); quad < quads; quad += 2 * threads) {
             const bool has_two = quad + threads < quads;

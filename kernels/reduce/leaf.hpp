@@ -67,10 +67,10 @@ struct LeafArguments {
     u32 on_packets; // each input starts_on_packet()
 };
 
-// A block takes each leaf.
 struct FormulaLeafArguments {
     void *records;
-    u64 count;
+    u32 count;
+    u32 leaves_per_block; // one, or one for each of its warps
     ReduceSettings settings;
 };
 

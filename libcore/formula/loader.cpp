@@ -26,10 +26,13 @@ struct Layout {
     int axes; // in use
 };
 
+int axes_of(const View &run) {
+    return max_axes -
+           int(std::find_if(run.shape, run.shape + max_axes - 1, [](i64 length) { return length != 1; }) - run.shape);
+}
+
 Layout layout_of(const View &run) {
-    const int axes =
-        max_axes -
-        int(std::find_if(run.shape, run.shape + max_axes - 1, [](i64 length) { return length != 1; }) - run.shape);
+    const int axes = axes_of(run);
     if (run.aligned == 0) {
         return {Access::unaligned, axes};
     }
@@ -55,11 +58,19 @@ std::string ptx_type(jetsum_dtype dtype) {
     return type;
 }
 
+constexpr u32 bits_of_2_to_23 = 0x4b000000;
+
+// A GPU converts integers at a quarter of its speed, or less. So one of 8 or 16 bits is put into the last bits of this
+// float, and the float is then taken away.
+u32 bias_bits(jetsum_dtype dtype) {
+    return bits_of_2_to_23 | (dtype == JETSUM_I8 ? 0x80 : dtype == JETSUM_I16 ? 0x8000 : 0);
+}
+
 // The registers that a marker names.
 struct Marker {
     size_t source;
     std::string indices[2];
-    std::string count;
+    std::string lasts[2];
     std::string values[values_per_marker];
 
     explicit Marker(const std::string &words) {
@@ -71,13 +82,13 @@ struct Marker {
         };
         source = std::stoul(next());
         std::generate_n(indices, 2, next);
-        count = next();
+        std::generate_n(lasts, 2, next);
         std::generate_n(values, values_per_marker, next);
     }
 };
 
-// Registers: %raw_A_N is element N of array A as it is stored, %name_P is parameter P's current value, and %value_N a
-// result.
+// Registers: %raw_A_N is element N of array A as it is stored or biased, %name_P is parameter P's current value, and
+// %value_N a result.
 class LoaderWriter {
 public:
     LoaderWriter(const DeviceSource &source, jetsum_dtype dtype, std::string parameter, size_t offset,
@@ -87,14 +98,11 @@ public:
 
     std::string write(const Marker &marker) {
         text_ = "{\n";
-        declare("u64", "%rest, %outer, %length, %stride, %place, %element, %bits, %byte, %final, %last_0, %last_1");
+        declare("u64", "%rest, %outer, %length, %stride, %place, %element, %bits, %byte");
+        declare("b32", "%last, %word");
         declare(address_type_, "%address, %step");
         declare("pred", "%is_ragged, %goes_on");
         declare(type_, "%value_<" + number(values_per_marker) + ">");
-        line("sub.u64 %final, " + marker.count + ", 1");
-        for (u32 quad = 0; quad < 2; ++quad) {
-            line("sub.u64 %last_" + number(quad) + ", %final, " + marker.indices[quad]);
-        }
         load_all(marker);
         compute_all();
         for (u32 index = 0; index < values_per_marker; ++index) {
@@ -110,7 +118,7 @@ private:
         return source_.formula != nullptr ? source_.formula->arrays[array].dtype : dtype_;
     }
     u32 size_of(size_t array) const { return source_.arrays[array].size; }
-    std::string raw_type(size_t array) const { return "b" + number(std::max(16U, 8 * size_of(array))); }
+    std::string raw_type(size_t array) const { return size_of(array) == 8 ? "b64" : "b32"; }
     static std::string raw(size_t array, u32 element) { return "%raw_" + number(array) + "_" + number(element); }
     static std::string start(size_t array, u32 quad) { return "%start_" + number(array) + "_" + number(quad); }
 
@@ -129,8 +137,11 @@ private:
 
     // As locate() does.
     void find(const std::string &to, size_t array, const std::string &index, Layout layout) {
-        load_field("%rest", array, offsetof(View, first));
-        line("add.u64 %rest, %rest, " + index);
+        line("mov.u64 %rest, " + index);
+        if (layout.axes > 1) {
+            load_field("%length", array, offsetof(View, first));
+            line("add.u64 %rest, %rest, %length");
+        }
         line("mov.u64 %place, 0");
         for (int axis = max_axes - 1; axis >= max_axes - layout.axes; --axis) {
             if (axis == max_axes - 1 && layout.access == Access::vector) {
@@ -156,7 +167,7 @@ private:
     }
 
     void load_element(size_t array, u32 element, const std::string &address) {
-        line("ld.global." + ptx_type(dtype_of(array)) + " " + raw(array, element) + ", [" + address + "]");
+        line("ld.global.u" + number(8 * size_of(array)) + " " + raw(array, element) + ", [" + address + "]");
     }
 
     void load_bytes(size_t array, u32 element) {
@@ -166,29 +177,50 @@ private:
             line("shl.b64 %bits, %bits, 8");
             line("or.b64 %bits, %bits, %byte");
         }
-        line((size_of(array) == 8 ? "mov.b64 " : "cvt.u" + number(8 * size_of(array)) + ".u64 ") + raw(array, element) +
-             ", %bits");
+        line((size_of(array) == 8 ? "mov.b64 " : "cvt.u32.u64 ") + raw(array, element) + ", %bits");
     }
 
     // Past the count, the last element is loaded again.
-    void load_one_by_one(size_t array, u32 quad, Layout layout, const std::string &index) {
+    void load_one_by_one(size_t array, u32 quad, Layout layout, const Marker &marker) {
         for (u32 place = 0; place < quad_length; ++place) {
             const u32 element = quad * quad_length + place;
             if (layout.access == Access::repeated && place > 0) {
                 line("mov." + raw_type(array) + " " + raw(array, element) + ", " + raw(array, element - 1));
                 continue;
             }
-            line("min.u64 %element, %last_" + number(quad) + ", " + number(place));
+            line("min.u32 %last, " + marker.lasts[quad] + ", " + number(place));
+            line("cvt.u64.u32 %element, %last");
             if (is_in_one_row(layout)) {
                 load_field("%stride", array, offsetof(View, strides), max_axes - 1);
                 line("mul.lo.u64 %place, %element, %stride");
                 narrow("%step", "%place");
                 line("add." + address_type_ + " %address, " + start(array, quad) + ", %step");
             } else {
-                line("add.u64 %element, %element, " + index);
+                line("add.u64 %element, %element, " + marker.indices[quad]);
                 find("%address", array, "%element", layout);
             }
             layout.access == Access::unaligned ? load_bytes(array, element) : load_element(array, element, "%address");
+            if (size_of(array) < 4) {
+                line("xor.b32 " + raw(array, element) + ", " + raw(array, element) + ", " +
+                     number(bias_bits(dtype_of(array))));
+            }
+        }
+    }
+
+    void load_small_vector(size_t array, u32 quad) {
+        const u32 size = size_of(array);
+        const std::string words[] = {raw(array, quad * quad_length + 3), raw(array, quad * quad_length + 1)};
+        line((size == 1 ? "ld.global.u32 " + words[0] : "ld.global.v2.u32 {" + words[1] + ", " + words[0] + "}") +
+             ", [" + start(array, quad) + "]");
+        const u32 sign = bias_bits(dtype_of(array)) ^ bits_of_2_to_23;
+        for (u32 place = 0; place < quad_length; ++place) {
+            const std::string &word = words[size == 2 && place < 2 ? 1 : 0];
+            if (sign != 0 && place * size % 4 == 0) {
+                line("xor.b32 " + word + ", " + word + ", " + number(size == 1 ? 0x80808080 : 0x80008000));
+            }
+            const u32 selector = size == 1 ? 0x7440 + place : place % 2 == 0 ? 0x7410 : 0x7432;
+            line("prmt.b32 " + raw(array, quad * quad_length + place) + ", " + word + ", " + number(bits_of_2_to_23) +
+                 ", " + number(selector));
         }
     }
 
@@ -199,8 +231,8 @@ private:
             for (u32 place = first; place < first + width; ++place) {
                 list += (place == first ? "{" : ", ") + raw(array, quad * quad_length + place);
             }
-            line("ld.global.v" + number(width) + "." + ptx_type(dtype_of(array)) + " " + list + "}, [" +
-                 start(array, quad) + "+" + number(first * size_of(array)) + "]");
+            line("ld.global.v" + number(width) + "." + raw_type(array) + " " + list + "}, [" + start(array, quad) +
+                 "+" + number(first * size_of(array)) + "]");
         }
     }
 
@@ -228,33 +260,37 @@ private:
                 find(start(array, quad), array, marker.indices[quad], layout);
             }
             if (layout.access != Access::vector) {
-                load_one_by_one(array, quad, layout, marker.indices[quad]);
+                load_one_by_one(array, quad, layout, marker);
             }
         });
-        line("min.u64 %element, %last_0, %last_1");
-        line("setp.lt.u64 %is_ragged, %element, " + number(quad_length - 1));
+        line("min.u32 %last, " + marker.lasts[0] + ", " + marker.lasts[1]);
+        line("setp.lt.u32 %is_ragged, %last, " + number(quad_length - 1));
         line("@%is_ragged bra ragged");
         for_each_quad([&](size_t array, u32 quad, Layout layout) {
             if (layout.access == Access::vector) {
-                load_vector(array, quad);
+                size_of(array) < 4 ? load_small_vector(array, quad) : load_vector(array, quad);
             }
         });
         line("bra loaded");
         text_ += "ragged:\n";
         for_each_quad([&](size_t array, u32 quad, Layout layout) {
             if (layout.access == Access::vector) {
-                load_one_by_one(array, quad, layout, marker.indices[quad]);
+                load_one_by_one(array, quad, layout, marker);
             }
         });
         text_ += "loaded:\n";
     }
 
     void convert(const std::string &to, jetsum_dtype from_dtype, const std::string &from) {
-        const std::string from_type =
-            jetsum_dtype_size(from_dtype) == 1 ? ptx_type(from_dtype).substr(0, 1) + "16" : ptx_type(from_dtype);
+        if (jetsum_dtype_size(from_dtype) < 4) {
+            line("mov.b32 %word, " + number(bias_bits(from_dtype)));
+            line("sub.rn.f32 %word, " + from + ", %word");
+            convert(to, JETSUM_F32, "%word");
+            return;
+        }
         const char *rounding = from_dtype == JETSUM_F32 ? "cvt." : "cvt.rn.";
-        line((from_dtype == dtype_ ? "mov.b" + type_.substr(1) : rounding + type_ + "." + from_type) + " " + to + ", " +
-             from);
+        line((from_dtype == dtype_ ? "mov.b" + type_.substr(1) : rounding + type_ + "." + ptx_type(from_dtype)) + " " +
+             to + ", " + from);
     }
 
     // A long formula is compiled for fewer values at a time, and a loop moves the others up.
@@ -268,7 +304,7 @@ private:
         const double instructions = source_.formula->instructions();
         const u32 width = instructions <= 30 ? values_per_marker : instructions <= 100 ? quad_length : 1;
         expression::PtxWriter program(source_.formula->recipe->function.program, dtype_ == JETSUM_F32,
-                                      address_type_ == "u32" ? 32 : 64, int(width));
+                                      address_type_ == "u32" ? 32 : 64, 2 * int(width));
         module_text_ = with_own_names(program.declarations());
         const std::vector<std::string> names = load_numbers();
         declare("u32", "%left");
@@ -362,7 +398,13 @@ size_t source_bytes(const Array &array) {
 
 u8 *write_arguments(const DeviceSources &sources, u8 *to) {
     for (const DeviceSource &source : sources) {
-        to = std::copy_n(reinterpret_cast<const u8 *>(source.arrays), source.array_count() * sizeof(View), to);
+        for (size_t array = 0; array < source.array_count(); ++array) {
+            View run = source.arrays[array];
+            if (axes_of(run) == 1) { // its code does not read `first`
+                run.origin = locate(run, 0).address;
+            }
+            to = std::copy_n(reinterpret_cast<const u8 *>(&run), sizeof run, to);
+        }
         for (size_t name = 0; source.formula != nullptr && name < source.formula->numbers.size(); ++name) {
             if (!source.formula->recipe->is_array[name]) {
                 const f64 value = source.formula->numbers[name];
@@ -399,15 +441,15 @@ std::string with_loaders(std::string ptx, const std::string &kernel, jetsum_dtyp
 
     const bool has_short_addresses = ptx.find(".address_size 32") != std::string::npos;
     const std::string mark = "// jetsum formula ";
-    std::string module_text;
+    std::string declarations[2];
     for (size_t at = ptx.find(mark); at != std::string::npos; at = ptx.find(mark, at)) {
         const size_t length = ptx.find('\n', at) - at;
         const Marker marker(ptx.substr(at + mark.size(), length - mark.size()));
         LoaderWriter writer(sources[marker.source], dtype, parameter, offsets[marker.source], has_short_addresses);
         ptx.replace(at, length, writer.write(marker));
-        module_text += writer.module_text();
+        declarations[marker.source] = writer.module_text(); // the same for each of its markers
     }
-    return ptx.insert(ptx.find(".visible .entry "), module_text);
+    return ptx.insert(ptx.find(".visible .entry "), declarations[0] + declarations[1]);
 }
 
 } // namespace jetsum

@@ -95,6 +95,23 @@ void reductions_take_formulas(void ** /*state*/) {
     check_on_shapes("a reduction to an array", into_array, {{9000}, {1, 300}});
 }
 
+// Enough leaves that warps take them. Those that overflow, underflow or are short must be handed to a block.
+void long_reductions_take_unusual_leaves(void ** /*state*/) {
+    constexpr int64_t leaf = 4096;
+    const int64_t count = (16 * std::max(device_info(tested()).multiprocessors, 1) + 6) * leaf - 5;
+    for (const f32 unusual : {0.25F, 1.5e38F, 1e-30F, NAN}) {
+        const double size = unusual < 1 ? unusual : 1;
+        std::vector<f32> values = Random(7).values<f32>(count, -size, size);
+        std::fill_n(values.begin() + 6 * leaf - 100, 200, unusual);
+        const Placed a(tested(), in_buffer, values);
+        for (const jetsum_reduce_op op :
+             {JETSUM_REDUCE_MEAN, JETSUM_REDUCE_NORM, JETSUM_REDUCE_DOT, JETSUM_REDUCE_ARGMIN, JETSUM_REDUCE_STD}) {
+            describe_case("op %d, with %g", op, double(unusual));
+            check_use(reduction(op, std::isnan(unusual)), Formula("a + a", {{"a", a.view()}}).view());
+        }
+    }
+}
+
 void histograms_take_formulas(void ** /*state*/) {
     check_on_shapes("a histogram", histogram(100, 2), {{1}, {9001}, {50, 403}});
     check_on_shapes("a histogram of many bins", histogram(70000, 2), {{9001}});
@@ -302,6 +319,7 @@ void random_formulas_have_the_same_bits_fused_or_not(void ** /*state*/) {
 int main() {
     const CMUnitTest tests[] = {
         cmocka_unit_test(reductions_take_formulas),
+        cmocka_unit_test(long_reductions_take_unusual_leaves),
         cmocka_unit_test(histograms_take_formulas),
         cmocka_unit_test(integrals_take_formulas),
         cmocka_unit_test(accumulators_take_formulas),

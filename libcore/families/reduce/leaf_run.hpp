@@ -150,9 +150,13 @@ private:
         const auto fuse = [&](std::initializer_list<View> sources) {
             return call.fuse("formula_reduce", plan_.dtype, plan_.kernels.leaves, sources, {plan_.settings.skip_nan});
         };
+        // A warp takes four times as long over a leaf as a block, which shows unless there are leaves for every warp.
+        const u32 leaves = u32(plan_.leaves_in(chunk.count));
+        const u32 threads = row_bytes / x_.element_size();
+        const u32 per_block = leaves >= 16 * call.properties().multiprocessors ? threads / 32 : 1;
         call.launch(y_ ? fuse({chunk.arrays[0], chunk.arrays[1]}) : fuse({chunk.arrays[0]}),
-                    {u32(plan_.leaves_in(chunk.count)), row_bytes / x_.element_size()},
-                    FormulaLeafArguments{records, chunk.count, plan_.settings});
+                    {divide_rounding_up(leaves, per_block), threads},
+                    FormulaLeafArguments{records, chunk.count, per_block, plan_.settings});
     }
 
     const ReducePlan<Partial> &plan_;
