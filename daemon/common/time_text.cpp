@@ -2,7 +2,9 @@
 
 #include "daemon/common/text.hpp"
 
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 
 namespace jetsum {
@@ -43,13 +45,13 @@ public:
     }
 
     bool take_fraction(double &fraction) {
-        double digits = 0;
-        double scale = 1;
-        for (; !rest_.empty() && is_digit(rest_.front()) && scale < 1e30; rest_.remove_prefix(1)) {
+        std::int64_t digits = 0;
+        std::int64_t scale = 1;
+        for (; !rest_.empty() && is_digit(rest_.front()) && scale <= INT64_MAX / 10; rest_.remove_prefix(1)) {
             digits = digits * 10 + (rest_.front() - '0');
             scale *= 10;
         }
-        fraction = digits / scale;
+        fraction = static_cast<double>(digits) / static_cast<double>(scale);
         return scale > 1;
     }
 
@@ -73,7 +75,17 @@ bool read_zone(Cursor &text, Moment &moment) {
     return hours < 24 && minutes < 60 && text.rest().empty();
 }
 
-bool read_year_first(std::string_view whole, Moment &moment) {
+// What may follow the minutes.
+bool read_seconds_and_zone(Cursor text, Moment &moment) {
+    const bool has_seconds = text.take(':') || (!text.rest().empty() && is_digit(text.rest().front()));
+    if (has_seconds && (!text.take_number(2, 2, moment.second) ||
+                        ((text.take('.') || text.take(',')) && !text.take_fraction(moment.fraction)))) {
+        return false;
+    }
+    return text.rest().empty() || read_zone(text, moment);
+}
+
+[[gnu::noinline]] bool read_year_first(std::string_view whole, Moment &moment) {
     Cursor text(whole);
     if (!text.take_number(4, 4, moment.year)) {
         return false;
@@ -93,12 +105,7 @@ bool read_year_first(std::string_view whole, Moment &moment) {
         !text.take(time_mark) || !text.take_number(2, 2, moment.minute)) {
         return false;
     }
-    const bool has_seconds = text.take(':') || (!text.rest().empty() && is_digit(text.rest().front()));
-    if (has_seconds && (!text.take_number(2, 2, moment.second) ||
-                        ((text.take('.') || text.take(',')) && !text.take_fraction(moment.fraction)))) {
-        return false;
-    }
-    return text.rest().empty() || read_zone(text, moment);
+    return read_seconds_and_zone(text, moment);
 }
 
 [[gnu::noinline]] bool read_formatted(std::string_view whole, std::string format, Moment &moment) {
@@ -128,33 +135,50 @@ bool read_year_first(std::string_view whole, Moment &moment) {
 // Counted here because timegm's 32-bit time_t ends in 2038 on armhf. A year runs from March, so its leap day is last.
 std::optional<std::int64_t> days_since_1970(int year, int month, int day) {
     const auto days_before = [](int months_from_march) { return (153 * months_from_march + 2) / 5; };
-    const std::int64_t years = year + 400 - (month <= 2 ? 1 : 0);
+    const int years = std::min(year, 9999) + 400 - (month <= 2 ? 1 : 0);
     const int months = (month + 9) % 12;
-    const bool is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    const int length = month == 2 ? (is_leap ? 29 : 28) : days_before(months + 1) - days_before(months);
-    if (month < 1 || month > 12 || day < 1 || day > length) {
+    const auto is_leap = [&] { return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0); };
+    const auto length = [&] {
+        return month == 2 ? (is_leap() ? 29 : 28) : days_before(months + 1) - days_before(months);
+    };
+    if (year > 9999 || month < 1 || month > 12 || day < 1 || (day > 28 && day > length())) {
         return std::nullopt;
     }
     constexpr std::int64_t days_to_1970 = 865565;
-    return years * 365 + years / 4 - years / 100 + years / 400 + days_before(months) + day - 1 - days_to_1970;
+    return std::int64_t{years} * 365 + years / 4 - years / 100 + years / 400 + days_before(months) + day - 1 -
+           days_to_1970;
 }
 
 } // namespace
 
-[[gnu::flatten]] bool parse_time(std::string_view text, const std::string &format, ParsedNumber &seconds) {
+[[gnu::flatten]] bool parse_time(std::string_view text, const std::string &format, ParsedNumber &seconds,
+                                 LastMinute *last) {
+    const bool has_minute =
+        last != nullptr && format.empty() && text.size() > LastMinute::length && text[13] == ':' && text[16] == ':';
     Moment moment;
-    if (!(format.empty() ? read_year_first(text, moment) : read_formatted(text, format, moment))) {
-        return false;
+    std::int64_t minute = 0;
+    if (has_minute && last->seconds && std::memcmp(text.data(), last->text, LastMinute::length) == 0) {
+        if (!read_seconds_and_zone(Cursor(text.substr(LastMinute::length)), moment)) {
+            return false;
+        }
+        minute = *last->seconds;
+    } else {
+        const bool is_read = format.empty() ? read_year_first(text, moment) : read_formatted(text, format, moment);
+        const auto days = is_read ? days_since_1970(moment.year, moment.month, moment.day) : std::nullopt;
+        const int minute_of_day = moment.hour * 60 + moment.minute;
+        if (!days || moment.minute > 59 || minute_of_day * 60 + moment.second > 86400) {
+            return false;
+        }
+        minute = *days * 86400 + std::int64_t{minute_of_day} * 60;
+        if (has_minute && moment.hour < 24) {
+            std::memcpy(last->text, text.data(), LastMinute::length);
+            last->seconds = minute;
+        }
     }
-    const std::optional<std::int64_t> days = days_since_1970(moment.year, moment.month, moment.day);
-    const int time_of_day = (moment.hour * 60 + moment.minute) * 60 + moment.second;
-    if (!days || moment.minute > 59 || moment.second > 60 || time_of_day > 86400) {
-        return false;
-    }
-    const std::int64_t whole = *days * 86400 + time_of_day - moment.offset;
+    const std::int64_t whole = minute + moment.second - moment.offset;
     seconds = {static_cast<double>(whole) + moment.fraction, moment.fraction == 0, false,
                static_cast<std::uint64_t>(std::abs(whole))};
-    return true;
+    return moment.second <= 60;
 }
 
 } // namespace jetsum

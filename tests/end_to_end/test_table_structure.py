@@ -139,6 +139,7 @@ class StructureTest(JobTest):
         start = datetime.datetime(1900, 1, 1)
         times = [start + datetime.timedelta(seconds=generator.randrange(7 * 10**9)) for _ in range(300)]
         times += [datetime.datetime(2000, 2, 29, 23, 59, 59), datetime.datetime(2100, 3, 1)]
+        times += [datetime.datetime(2024, 6, 1, 23, 58) + datetime.timedelta(seconds=17 * row) for row in range(12)]
         for spelling, time_format, shift in [
             ("%Y-%m-%dT%H:%M:%SZ", None, 0),
             ("%Y/%m/%d %H:%M:%S.25", None, 0.25),

@@ -45,7 +45,7 @@ struct ColumnNotation {
     enum class Outcome { number, not_a_number, ambiguous, other_mark, other_unit, accountants_minus };
 
     Outcome read(std::string_view cell, ParsedNumber &number) {
-        const bool is_read = is_time ? parse_time(cell, time_format, number)
+        const bool is_read = is_time ? parse_time(cell, time_format, number, &last_minute)
                                      : unit.empty() && (wants_integers ? parse_number(cell, number, mark)
                                                                        : parse_real(cell, number, mark));
         return is_read ? Outcome::number : read_slowly(cell, number);
@@ -63,6 +63,7 @@ struct ColumnNotation {
     bool has_time_in_next_cell = false; // where blanks part both the columns, and a date from its time
     std::string time_format;
     std::string unit;
+    LastMinute last_minute = {};
 };
 
 } // namespace jetsum

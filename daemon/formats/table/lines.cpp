@@ -22,7 +22,7 @@ Quoting split_cells(std::string_view line, char delimiter, Cells &cells) {
     Quoting quoting = Quoting::closed;
     cells.clear();
     for (std::size_t start = 0, end = 0; end < line.size() || start == 0; start = end + 1) {
-        while (start < line.size() && is_padding(line[start])) {
+        while (start < line.size() && line[start] <= ' ' && is_padding(line[start])) {
             ++start;
         }
         if (start == line.size() && delimiter == runs_of_blanks) {
@@ -38,7 +38,7 @@ Quoting split_cells(std::string_view line, char delimiter, Cells &cells) {
               : delimiter == no_delimiter && !may_have_quotes ? line.size()
                                                               : std::min(line.find(delimiter, closing), line.size());
         std::size_t stop = end;
-        while (stop > closing && is_padding(line[stop - 1])) {
+        while (stop > closing && line[stop - 1] <= ' ' && is_padding(line[stop - 1])) {
             --stop;
         }
         if (is_quoted && stop <= closing + 1) {
@@ -64,12 +64,13 @@ LineReader::LineReader(const SourceFile &file)
     : file_(file), decoder_(file.read_up_to(0, 4)), offset_(decoder_.mark_size()) {}
 
 bool LineReader::read_block() {
-    const std::string bytes = file_.read_up_to(offset_, block_size);
+    block_.resize(static_cast<std::size_t>(std::min<std::uint64_t>(block_size, file_.size() - offset_)));
+    file_.read(offset_, block_.data(), block_.size());
     text_.erase(0, start_);
     next_ -= start_;
     start_ = 0;
     const std::size_t unsettled = text_.empty() ? 0 : text_.size() - 1; // a return at the end may yet get its feed
-    const std::size_t taken = decoder_.decode(bytes, text_);
+    const std::size_t taken = decoder_.decode(block_, text_);
     offset_ += taken;
     if (text_.find('\0', unsettled) != std::string::npos) { // a log may be padded with more than a line could hold
         const auto are_zero = [](char left, char right) { return (left | right) == 0; };

@@ -42,6 +42,7 @@ private:
     const SourceFile &file_;
     TextDecoder decoder_;
     std::uint64_t offset_;
+    std::string block_;
     std::string text_; // its lines end in a line feed, with or without a return
     bool is_plain_ = false;
     std::size_t start_ = 0;
