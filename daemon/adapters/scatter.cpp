@@ -34,7 +34,8 @@ void feed_scatter(Workspace &work, jetsum_scatter *scatter, const Input *weights
 }
 
 std::uint64_t parse_scratch(const Value &value) {
-    const std::uint64_t bytes = value.given() ? parse_bytes(value.text()).value_or(0) : 0;
+    const std::string size = value.is_number() ? format_number(value.number()) : value.text_or("");
+    const std::uint64_t bytes = parse_bytes(size).value_or(0);
     if (value.given() && bytes < least_scratch) {
         value.fail("must be a size of at least 64K, such as 16M");
     }

@@ -16,6 +16,8 @@ FIXED_VALUES = [float(f"230.{row}5") for row in range(9)]
 
 # The file, the keys beside it, and the array.
 QUIET = [
+    ("note,v\nok,1\nnote,v\n,2\n", {"column": 1}, [1, 2]),
+    ("id,site,v\nA,x,1\n\nB,y,\nC,z,2\n", SKIP, [1, 2]),
     ("X,v,Start,Increment,\r\nSequence,Volt,-2e-03,1e-03,\r\n0,0.25,\r\n1,-0.5,\r\n", V, [0.25, -0.5]),
     ("X,v,Start\n,mV,0.5\n0,0.25\n1,-0.5\n", {"column": 1}, [0.25, -0.5]),
     ("x-axis,1,2\nsecond,Volt,Volt\n-1e-3,0.5,3\n0,1.5,4\n", {"column": 2}, [3, 4]),
@@ -62,6 +64,8 @@ WARNED = [
     (LOG + ",90\n", V, [10, 20, 60, 90], r":5: .*may be a summary", {"rows": 3}, [10, 20, 60]),
     (SITES + "Min,10\nMax,60\nTotal,90\n", V, [10, 20, 60], r":5: .*left out", {"rows": 3}, [10, 20, 60]),
     (SITES + "west,60\nTotal,1\n", V, [10, 20, 60, 60], r":6: .*left out", {"rows": 4}, [10, 20, 60, 60]),
+    (SITES + "Min,10\nMax,60\n", V, [10, 20, 60, 10, 60], r":5: .*may be a summary", {"rows": 3}, [10, 20, 60]),
+    ("id,2020,2021\nA,1500,1800\n", {"column": 1}, [2020, 1500], r":1: .*header", {"header": True}, [1500]),
     (SITES + "Gesamt,90\n", V, [10, 20, 60, 90], r":5: .*may be a summary", {"rows": 3}, [10, 20, 60]),
     ("t,v\nRange,10\nOffset,1\n0,2\n1,3\n", V, [2, 3], r":2: 'Range,10'.*first_line: 4", {"first_line": 4}, [2, 3]),
     ("t,v\nzero,10\n0,2\n1,3\n", {"column": 1}, [2, 3], r":2: .*setting", {"first_line": 2}, [10, 2, 3]),
@@ -86,6 +90,7 @@ WARNED = [
 ]
 
 REFUSED = [
+    ("t,v\n0,1\nt,v,w\n2,3,4\n", SKIP, r":2: this looks like data"),
     ("t,v\n0,1\n\nt,amps\n0,10\n", SKIP, r":4: 't,amps'.*second header.*rows: 1.*skip: 3"),
     ("t,v\n0,1\nv,t\n10,2\n", SKIP, r":3: .*second header"),
     ("  1.00-102.25\n  2.00 -99.75\n  3.00 -98.75\n", {"column": 1}, r":1: .*102.25"),

@@ -80,7 +80,7 @@ void choose_columns(const SourceFile &file, TableLayout &layout, jetsum_dtype dt
         // Among several columns, a time_format is for those that it fits, or that hold no numbers.
         const bool is_text = layout.model.kind(index) != CellKind::number && seen.unit.empty();
         ParsedNumber time;
-        const bool is_time = options.time_format.empty() ? !takes_all && parse_time(seen.first, "", time)
+        const bool is_time = options.time_format.empty() ? !takes_all && is_text && parse_time(seen.first, "", time)
                                                          : is_text || options.columns.size() == 1 ||
                                                                parse_time(seen.first, options.time_format, time);
         const bool is_split = is_time && options.delimiter == runs_of_blanks && layout.names.empty() &&

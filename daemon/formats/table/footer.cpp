@@ -62,11 +62,15 @@ std::size_t find_footer(const SourceFile &file, const TableLayout &layout, const
     for (std::size_t first = 0; first < end && rows.advance();) {
         bool all_match = rows.line() == last_rows[first].line && above.count > 0;
         bool has_sum = false;
+        std::set<double> others; // two different ones are no likelier by chance than a sum
         is_sure = false;
         for (std::size_t row = first; all_match && row < end; ++row) {
             const auto match = read(cells(row)) ? above.match(number.value, cells(row)[column]) : Statistics::other;
             all_match = match != Statistics::none;
             has_sum = has_sum || match == Statistics::sum_or_mean;
+            if (read(cells(row)) && std::isfinite(number.value) && cells(row)[column].size() > 1) {
+                others.insert(number.value);
+            }
             is_sure = is_sure || says_total(row);
             named = row == first && is_sure ? std::min(named, row) : named;
             if (row == first && all_match && layout.is_labelled(last_rows[row]) && last_rows[row].numeric_width > 0) {
@@ -74,7 +78,7 @@ std::size_t find_footer(const SourceFile &file, const TableLayout &layout, const
                 return std::min(named, first);
             }
         }
-        if (all_match && named >= first && (is_sure || (has_sum && above.count > 2))) {
+        if (all_match && named >= first && (is_sure || (has_sum && above.count > 2) || others.size() > 1)) {
             return first;
         }
         first += rows.line() == last_rows[first].line ? 1 : 0;

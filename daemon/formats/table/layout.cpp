@@ -96,10 +96,11 @@ private:
         // LabVIEW leaves the body's first column empty, and its settings may fill all the others.
         const std::size_t indented =
             find_row(from, [](const Row &row) { return row.margin > 0 && row.numeric_width > 0; });
-        if (indented > from && indented < rows_.size() && rows_[indented - 1].is_labels() &&
-            rows_[indented - 1].width > 1 && find_row(indented, [](const Row &row) {
-                                                 return row.margin == 0 && row.numeric_width > 0;
-                                             }) == rows_.size()) {
+        const auto is_row_above = [&](const Row &row) { return row.text == rows_[indented - 1].text; };
+        if (from == 0 && indented > 0 && indented < rows_.size() && find_row(0, is_row_above) == indented - 1 &&
+            rows_[indented - 1].is_labels() && rows_[indented - 1].width > 1 &&
+            find_row(indented, [](const Row &row) { return row.margin == 0 && row.numeric_width > 0; }) ==
+                rows_.size()) {
             from = indented;
         }
         std::map<std::vector<CellKind>, double> weights;
@@ -137,7 +138,7 @@ private:
     bool could_name_columns(const Row &row) const {
         const std::size_t count = names_in(row).size();
         if (options.delimiter == runs_of_blanks || (row.is_comment && model.width > 1)) {
-            return count == model.width;
+            return count >= model.width && count <= model.kinds.size();
         }
         return row.is_comment ? is_single_name(row.text)
                               : (count > 1 || model.width <= 1) && (count_under_values(row, CellKind::word) > 0 ||
@@ -217,6 +218,11 @@ private:
                                      : has_several && row.is_labels() && row.count(CellKind::missing) == 0;
     }
 
+    bool starts_as_header(const Row &row) const {
+        return !row.is_comment && row.width > 1 && row.is_labels() && rows_[header_].width > 0 &&
+               names_in(row)[0] == names_in(rows_[header_])[0];
+    }
+
     void find_first_row() {
         const std::size_t first = find_row(header_ == nowhere ? 0 : header_ + 1, [&](const Row &row) {
             const bool is_preamble = header_ == nowhere ? is_title(row) : row.is_comment || is_subheading(row);
@@ -236,7 +242,8 @@ private:
             const bool is_unlike_data =
                 row.is_labels() || (row.kind(0) == CellKind::word && model.kind(0) != CellKind::word);
             if (row.line < header_line && !row.is_comment && starts_with_value &&
-                row.kinds.size() == rows_[header_].kinds.size()) {
+                (row.kinds.size() == rows_[header_].kinds.size() ||
+                 (&row != rows_.data() && starts_as_header((&row)[-1])))) {
                 file_.fail(row.line, "this looks like data, but the header is below it, on line " +
                                          std::to_string(header_line) +
                                          "; set skip to the number of lines above the header");
@@ -263,28 +270,37 @@ private:
 
     // Years or wavelengths, each far from the numbers below it; or channels from 0 or 1, over nothing but fractions.
     bool has_numbers_for_names() const {
+        const auto is_year = [](double number) { return number >= 1900 && number <= 2099; };
+        const auto is_alike = [&](double label, const ParsedNumber &cell) {
+            const bool is_near = is_year(label) ? is_year(cell.value) && cell.is_whole
+                                                : cell.value > label / 2 && cell.value < label * 2;
+            return label < 100 ? cell.is_whole : is_near;
+        };
         std::vector<double> labels;
         for (std::size_t index = 0; index < std::min<std::size_t>(sample.size(), 20); ++index) {
             const Cells cells = cells_of(sample[index].text, options.delimiter);
             for (std::size_t column = 0, place = 0; column < cells.size(); ++column) {
                 ParsedNumber cell;
-                const bool is_read = sample[0].kind(column) == CellKind::number &&
-                                     (parse_number(cells[column], cell) || parse_number(cells[column], cell, ','));
-                if (is_read && index == 0 && parse_number(cells[column], cell, 0) &&
+                if (sample[0].kind(column) != CellKind::number) {
+                    continue;
+                }
+                if (index == 0 && parse_number(cells[column], cell, 0) &&
                     (labels.empty() || cell.value > labels.back())) {
                     labels.push_back(cell.value);
-                } else if (is_read &&
-                           (place >= labels.size() || index == 0 ||
-                            (labels[place] < 100 ? cell.is_whole
-                                                 : cell.value > labels[place] / 2 && cell.value < labels[place] * 2))) {
+                } else if (index == 0 ||
+                           ((parse_number(cells[column], cell) || parse_number(cells[column], cell, ',')) &&
+                            is_alike(labels[place], cell))) {
                     return false;
                 }
-                place += sample[0].kind(column) == CellKind::number ? 1 : 0;
+                ++place;
             }
         }
         const auto count = static_cast<double>(labels.size());
-        return sample.size() > 2 && width > 1 && count > 0 &&
-               (labels[0] > (count > 1 ? 99 : 1800) || (count > 2 && labels.back() <= count)) && labels[0] < 1e5;
+        const bool are_years = count > (sample.empty() || sample[0].kind(0) == CellKind::word ? 0 : 1) &&
+                               is_year(labels[0]) && is_year(labels.back());
+        const bool are_others = count > 1 && (labels[0] > 99 ? labels[0] < 1e5 : count > 2 && labels.back() <= count);
+        return width > 1 &&
+               (are_years ? static_cast<double>(sample.size() - 1) * count > 1 : are_others && sample.size() > 2);
     }
 
     const SourceFile &file_;

@@ -130,12 +130,17 @@ private:
                 layout_.columns_by_key.find(column.index < cells.size() ? name_key(cells[column.index]) : "");
             return named != layout_.columns_by_key.end() && named->second == column.index;
         };
+        const auto is_named = [&](const TableLayout::Column &column) {
+            return column.index < cells.size() && !cells[column.index].empty();
+        };
         const auto is_name = [&](const std::string &word) { return layout_.columns_by_key.count(word) > 0; };
         shares_a_name_ = std::any_of(words.begin(), words.end(), is_name);
-        const bool is_over_numbers = words.size() >= layout_.width && layout_.model.count(CellKind::number) > 1;
+        const bool is_set_apart = rows.line() > previous_line_ + 1 ||
+                                  (words.size() >= layout_.width && layout_.model.count(CellKind::number) > 1);
         return words.size() >= std::min<std::size_t>(layout_.width, 2) && !layout_.holds_chosen_number(cells) &&
                !std::all_of(layout_.chosen.begin(), layout_.chosen.end(), is_same) &&
-               (shares_a_name_ || rows.line() > previous_line_ + 1 || is_over_numbers);
+               (shares_a_name_ ||
+                (is_set_apart && std::any_of(layout_.chosen.begin(), layout_.chosen.end(), is_named)));
     }
 
     void report_second_header(const OddRow &header) {
