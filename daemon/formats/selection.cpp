@@ -65,11 +65,11 @@ public:
             position_.assign(picking_.axes.size(), 0);
             row_start_ = picking_.origin;
         }
-        const auto pick = size_ == 1   ? &PickingReader::pick<1>
-                          : size_ == 2 ? &PickingReader::pick<2>
-                          : size_ == 4 ? &PickingReader::pick<4>
-                                       : &PickingReader::pick<8>;
-        (this->*pick)(static_cast<std::int64_t>(count), static_cast<char *>(elements));
+        const auto picker = size_ == 1   ? &PickingReader::pick<1>
+                            : size_ == 2 ? &PickingReader::pick<2>
+                            : size_ == 4 ? &PickingReader::pick<4>
+                                         : &PickingReader::pick<8>;
+        (this->*picker)(static_cast<std::int64_t>(count), static_cast<char *>(elements));
     }
 
     std::uint64_t scratch_bytes() const override {

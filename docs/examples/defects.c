@@ -65,7 +65,8 @@ int main(void) {
         check(jetsum_reduce_into(stream, &change, NULL, NULL, outputs, 2));
         check(jetsum_reduce(stream, JETSUM_REDUCE_SUM, &is_defect, NULL, &defects));
         check(jetsum_stream_wait(stream));
-        printf("frame %d: %.1f brighter, noise %.1f, defects: %.0f\n", number, (double)light, (double)noise, defects.value);
+        printf("frame %d: %.1f brighter, noise %.1f, defects: %.0f\n", number, (double)light, (double)noise,
+               defects.value);
     }
 
     jetsum_formula_destroy(formulas[0]);

@@ -11,8 +11,6 @@ namespace {
 
 using T = JETSUM_ELEMENT;
 
-constexpr u32 lanes = LeafShape<T>::row_length;
-
 template <typename Reduction>
 JETSUM_DEVICE void reduce_short(const ShortArguments &arguments) {
     constexpr u32 inputs = Reduction::inputs;
@@ -23,22 +21,22 @@ JETSUM_DEVICE void reduce_short(const ShortArguments &arguments) {
 
 } // namespace
 
-JETSUM_KERNEL(lanes) sum_short(Arguments<ShortArguments> arguments) {
+JETSUM_KERNEL(LeafShape<T>::row_length) sum_short(Arguments<ShortArguments> arguments) {
     reduce_short<Reductions<T>::Sum>(arguments);
 }
 
-JETSUM_KERNEL(lanes) squares_short(Arguments<ShortArguments> arguments) {
+JETSUM_KERNEL(LeafShape<T>::row_length) squares_short(Arguments<ShortArguments> arguments) {
     reduce_short<Reductions<T>::Squares>(arguments);
 }
 
-JETSUM_KERNEL(lanes) dot_short(Arguments<ShortArguments> arguments) {
+JETSUM_KERNEL(LeafShape<T>::row_length) dot_short(Arguments<ShortArguments> arguments) {
     reduce_short<Reductions<T>::Dot>(arguments);
 }
 
-JETSUM_KERNEL(lanes) moments_short(Arguments<ShortArguments> arguments) {
+JETSUM_KERNEL(LeafShape<T>::row_length) moments_short(Arguments<ShortArguments> arguments) {
     reduce_short<Reductions<T>::Moments>(arguments);
 }
 
-JETSUM_KERNEL(lanes) extreme_short(Arguments<ShortArguments> arguments) {
+JETSUM_KERNEL(LeafShape<T>::row_length) extreme_short(Arguments<ShortArguments> arguments) {
     reduce_short<Reductions<T>::Extreme>(arguments);
 }

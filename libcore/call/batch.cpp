@@ -232,7 +232,7 @@ void Batch::complete_after(const Execution *last, FunctionRef<void()> wait) {
     const Execution *const end = last->next;
     double waited_ms = 0;
     double timed_ms = 0;
-    double calls = 0;
+    int calls = 0;
     try {
         cuda::require_healthy();
         const Stopwatch stopwatch;

@@ -97,17 +97,17 @@ void GpuCall::carry_back(const Array &array) {
     if (workspace_.plain.is_registered(array)) {
         return;
     }
-    View packed = copy->view();
-    if (packed.packed == 0) {
-        packed = packed_view(scratch<u8>(array.bytes()), array.element_size(), array.count);
-        copy_elements(copy->view(), packed, array.count);
+    View dense = copy->view();
+    if (dense.packed == 0) {
+        dense = packed_view(scratch<u8>(array.bytes()), array.element_size(), array.count);
+        copy_elements(copy->view(), dense, array.count);
         flight_.kernel_timer.close(workspace_.stream);
     }
     note_busy();
     if (!is_brief_) {
         flight_.download_timer.open(workspace_.stream);
     }
-    const u8 *landed = workspace_.plain.receive(packed.origin, size_t(array.bytes()), gpu(), workspace_.stream);
+    const u8 *landed = workspace_.plain.receive(dense.origin, size_t(array.bytes()), gpu(), workspace_.stream);
     flight_.download_timer.close(workspace_.stream);
     timing_.bytes_from_device += array.bytes();
     on_completion(

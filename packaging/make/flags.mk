@@ -5,7 +5,7 @@
 #   V=1         shows the commands
 #   JOBS=N      how many things `make test` and its kin do at a time; by default, one for each CPU
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build$(if $(SANITIZE),/sanitize)
 
 # $(MAKE) $(PARALLEL) uses every core, unless the user has given -j.

@@ -126,19 +126,22 @@ def formulas(c, count):
     a, b = random_floats(9, count), random_floats(10, count)
     names = {"a": a, "b": b}
 
-    def rows(text, plain, numexpr_text):
+    def rows(text, values):
+        def plain():
+            return values().mean()
+
         def ours():
             return c.mean_of_formula(text.encode(), a, b, count)
 
-        # numexpr's own sum() has one thread, and is slower than this.
+        # numexpr's own sum() has only one thread.
         def threaded():
-            return numexpr.evaluate(numexpr_text, names).mean()
+            return numexpr.evaluate(text, names).mean()
 
         yield Row("formula: mean of " + text, ours, "NumPy", plain, 3, 1e-4)
         yield Row("formula: mean of " + text, ours, "numexpr", threaded, 1.5, 1e-4)
 
-    yield from rows("abs(a - b)", lambda: numpy.abs(a - b).mean(), "abs(a - b)")
-    yield from rows("exp(-a^2)*sin(3*b)", lambda: (numpy.exp(-a * a) * numpy.sin(3 * b)).mean(), "exp(-a**2)*sin(3*b)")
+    yield from rows("abs(a - b)", lambda: numpy.abs(a - b))
+    yield from rows("exp(-a**2)*sin(3*b)", lambda: numpy.exp(-a * a) * numpy.sin(3 * b))
 
 
 def all_rows(c, count, threads):
