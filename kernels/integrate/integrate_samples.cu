@@ -34,7 +34,7 @@ struct Assignment {
 
 } // namespace
 
-JETSUM_KERNEL(integrate_threads) integrate_leaves(Arguments<SampleArguments<T>> given) {
+JETSUM_KERNEL(integrate_threads, 2) integrate_leaves(Arguments<SampleArguments<T>> given) {
     const SampleArguments<T> arguments = with_facts(given);
     const Assignment mine(arguments);
     if (mine.exists) {

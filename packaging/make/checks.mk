@@ -65,7 +65,7 @@ $(CHECKS)/driver/generated/%.txt: $(PTX_DIR)/%.ptx $(PRINT_GENERATED) $(DRIVER_T
 	$(call step,JIT) $(PRINT_GENERATED) $(subst .,,$(suffix $*)) <$< >$(@:.txt=.ptx) && \
 	    tests/compile_with_driver.py --gpu-name $(*D) $(@:.txt=.ptx) >$@ || { cat $@; false; }
 
-.PHONY: check-driver-compiler driver-reports
+.PHONY: check-driver-compiler driver-reports launched-reports
 driver-reports: $(DRIVER_REPORTS) \
     $(foreach target,$(PTX_TARGETS),$(patsubst %,$(CHECKS)/driver/generated/$(target)/integrate_function.%.txt,f32 f64))
 	@for target in $(PTX_TARGETS); do awk -v image=$$target \
@@ -73,9 +73,18 @@ driver-reports: $(DRIVER_REPORTS) \
 	    printf "%s: %d modules compile in %.1f s; %s takes longest, %.2f s\n", image, ARGC - 1, total, slowest, most }' \
 	    $(MODULES:%=$(CHECKS)/driver/$$target/%.txt); done
 
+# What a TX2 is really given differs from the images: each kernel is alone, with its facts stated and its formula in it.
+# Those with formulas, which have %raw_ registers, need only compile: a long formula may always spill.
+LAUNCHED := $(CHECKS)/driver/launched
+launched-reports: all simulator
+	@rm -rf $(LAUNCHED) && mkdir -p $(LAUNCHED)
+	@LD_LIBRARY_PATH=$(SIMULATOR_DIR) JETSUM_SIMULATE=tx2 JETSUM_SIMULATE_SAVE=$(LAUNCHED) $(BUILD)/bin/jetsum selftest >/dev/null
+	@grep -L %raw_ $(LAUNCHED)/*.ptx | xargs -n 1 -P $(JOBS) $(DRIVER_TOOLS) sm_62 >$(LAUNCHED).txt
+	@grep -l %raw_ $(LAUNCHED)/*.ptx | xargs -n 1 -P $(JOBS) tests/compile_with_driver.py --gpu-name sm_62 >>$(LAUNCHED).txt
+
 check-driver-compiler: ## every image through the 418 driver's compiler: no spills, and its compile times
 	@if packaging/scripts/fetch-driver-compiler $(DRIVER_418); then \
-	    $(MAKE) $(PARALLEL) driver-reports TK1_TWIN= && \
+	    $(MAKE) $(PARALLEL) launched-reports && $(MAKE) $(PARALLEL) driver-reports TK1_TWIN= && \
 	    $(MAKE) $(PARALLEL) driver-reports PTX_TARGETS=sm_32 PTX_DIR=$(TK1_PTX_DIR) DEVICE_FLAGS=$(TK1_DEVICE_FLAGS); \
 	else printf '\n*** %s\n*** %s\n\n' "SKIPPED: THE 418 DRIVER'S COMPILER COULD NOT BE FETCHED, so no driver has compiled the images." \
 	    "It needs x86-64 Debian, and a mirror with Debian 11's non-free archive: set JETSUM_DEBIAN_11_MIRROR." >&2; fi
