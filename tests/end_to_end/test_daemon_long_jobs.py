@@ -12,6 +12,7 @@ import struct
 import subprocess
 import tempfile
 import time
+import unittest
 import zlib
 from pathlib import Path
 
@@ -21,6 +22,9 @@ from spool_harness import SpoolTest, recorder, sum_job, wait_for, write
 STRIDE = 1 if os.environ.get("JETSUM_TEST_RELEASE") == "1" else 4
 ENDLESS = {"kernel": "heat", "u": {"f": "x * x", "from": 0, "to": 1, "count": 1000}, "r": 0.1, "steps": 10**14}
 OFTEN = {"checkpoint": 0.001}
+at_full_speed = unittest.skipIf(
+    os.environ.get("JETSUM_TEST_SANITIZED") == "1", "under sanitizers, a short job has too few steps to break off"
+)
 
 
 def field(count, dtype="f64"):
@@ -79,6 +83,7 @@ class LongJobTest(SpoolTest):
         return self.site.result_folder(job_id) is None
 
 
+@at_full_speed
 class Checkpoints(LongJobTest):
     def test_sigterm_saves_a_job_at_once_and_it_goes_on_from_there(self):
         site = self.site
@@ -238,6 +243,7 @@ class Damage(LongJobTest):
         self.assertEqual(site.result("rod")["result"]["u"], [7] * 100)
 
 
+@at_full_speed
 class PowerCuts(LongJobTest):
     def deliver(self, text):
         shutil.rmtree(str(self.site.spool), ignore_errors=True)
@@ -298,6 +304,7 @@ class PowerCuts(LongJobTest):
             write(path, '{"torn')
 
 
+@at_full_speed
 class Suspension(LongJobTest):
     def test_urgent_jobs_go_first_and_the_others_go_on_with_nothing_written(self):
         site = self.site
