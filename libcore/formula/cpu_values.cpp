@@ -39,17 +39,28 @@ const T *load_block(const View &run, u32 count, T *spare) {
     }
 }
 
+// Only a block's first operation reads its arrays, so memory would idle through the others.
+void fetch_ahead(const View &run, i64 first) {
+    constexpr i64 distance = 16 * block_length;
+    constexpr u32 line_bytes = 64;
+    if (run.packed != 0 && run.first + first + distance + block_length <= run.columns()) {
+        const u8 *block = run.origin + (run.first + first + distance) * run.size;
+        for (u32 offset = 0; offset < block_length * run.size; offset += line_bytes) {
+            __builtin_prefetch(block + offset);
+        }
+    }
+}
+
+// Its arguments are copies: a store through a pointer to bytes might change what a lambda has captured.
 template <typename T>
-void store_canonical(const T *values, u32 count, u8 *to) {
-    with_best_simd([&]() JETSUM_INLINE_LAMBDA {
-        u32 index = 0;
-        for (; index + simd_lanes<T> <= count; index += simd_lanes<T>) {
-            store(to + index * sizeof(T), canonical(load<Simd<T>>(values + index)));
-        }
-        for (; index < count; ++index) {
-            store(to + index * sizeof(T), canonical(values[index]));
-        }
-    });
+JETSUM_INLINE void store_canonical(const T *values, size_t count, u8 *to) {
+    size_t index = 0;
+    for (; index + simd_lanes<T> <= count; index += simd_lanes<T>) {
+        store(to + index * sizeof(T), canonical(load<Simd<T>>(values + index)));
+    }
+    for (; index < count; ++index) {
+        store(to + index * sizeof(T), canonical(load<T>(values + index)));
+    }
 }
 
 template <typename T>
@@ -90,10 +101,12 @@ void compute_as(const BoundFormula &formula, i64 first, i64 count, u8 *to) {
         const u32 length = u32(smaller<i64>(block_length, count - done));
         for (size_t index = 0; index < input_count; ++index) {
             const Input &input = inputs[index];
+            fetch_ahead(input.run, first + done);
             evaluator.point_at(input.parameter,
                                input.load(advanced(input.run, first + done), length, spares + index * block_length));
         }
-        store_canonical(evaluator.evaluate(length), length, to + done * i64(sizeof(T)));
+        const T *values = evaluator.evaluate(length);
+        with_best_simd([&]() JETSUM_INLINE_LAMBDA { store_canonical(values, length, to + done * i64(sizeof(T))); });
     }
 }
 
