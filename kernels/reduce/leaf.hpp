@@ -67,7 +67,8 @@ struct LeafArguments {
     u32 on_packets; // each input starts_on_packet()
 };
 
-struct FormulaLeafArguments {
+// The views of its formulas follow it, so it is aligned as they are, with 32-bit addresses too.
+struct alignas(u64) FormulaLeafArguments {
     void *records;
     u32 count;
     u32 leaves_per_block; // one, or one for each of its warps
