@@ -222,11 +222,11 @@ void the_other_kernels_take_formulas(void ** /*state*/) {
         describe_case("Slater, %s", placement.name);
         const Placed radii(tested(), placement, Random(5).values<f64>(40, 0, 4));
         check_use(
-            [](jetsum_context *context, const jetsum_array *orbital) {
+            [](jetsum_context * /*context*/, const jetsum_array *orbital) { // its bits depend on the back end
                 const std::vector<i32> row(5, 0);
                 const jetsum_array integrals = view_of(row);
                 jetsum_slater_plan *plan = nullptr;
-                assert_ok(jetsum_slater_plan_create(context, orbital, 0.1, nullptr, &plan));
+                assert_ok(jetsum_slater_plan_create(tested(), orbital, 0.1, nullptr, &plan));
                 const std::vector<f64> seen = written(JETSUM_F64, {1}, [&](const jetsum_array *value) {
                     return jetsum_slater_integrals(plan, &integrals, value);
                 });
