@@ -199,6 +199,7 @@ class Damage(LongJobTest):
         site.start()
         self.assertTrue(self.wait_for_new_checkpoint())
         site.stop()
+        self.assertIsNone(site.result_folder("rod"))
         site.configure(waits={"settle": 0})
 
     def test_a_damaged_checkpoint_or_another_release_s_means_starting_over(self):
@@ -236,7 +237,7 @@ class Damage(LongJobTest):
         site = self.site
         site.drop("start.npy", npy([0, 1] * 50))
         dates = (site.incoming / "start.npy").stat()
-        self.save_half_way(json.dumps(dict(json.loads(rod(0.4)), u="start.npy")))
+        self.save_half_way(json.dumps(dict(json.loads(rod(1, frames=100)), u="start.npy")))
         write(site.incoming / "start.npy", npy([7] * 100))
         os.utime(str(site.incoming / "start.npy"), ns=(dates.st_atime_ns, dates.st_mtime_ns))
         site.drain()
