@@ -1,8 +1,8 @@
 #include "libcore/formula/loader.hpp"
 
-#include "kernels/formula/formula.hpp"
 #include "libcore/base/dtype.hpp"
 #include "libcore/expression/ptx.hpp"
+#include "libcore/formula/layout.hpp"
 
 #include <cstddef>
 #include <cstring>
@@ -11,41 +11,6 @@ namespace jetsum {
 namespace {
 
 constexpr u32 values_per_marker = 2 * quad_length;
-
-// How a quad of one array is loaded, from the quickest way to the most general.
-enum class Access : char {
-    vector = 'v',    // at once
-    repeated = 'r',  // one element stands for all four
-    strided = 's',   // one by one, from a row
-    scattered = 'x', // each is found by itself
-    unaligned = 'u', // and is read a byte at a time
-};
-
-struct Layout {
-    Access access;
-    int axes; // in use
-};
-
-int axes_of(const View &run) {
-    return max_axes -
-           int(std::find_if(run.shape, run.shape + max_axes - 1, [](i64 length) { return length != 1; }) - run.shape);
-}
-
-Layout layout_of(const View &run) {
-    const int axes = axes_of(run);
-    if (run.aligned == 0) {
-        return {Access::unaligned, axes};
-    }
-    if (axes > 1 && (run.columns() % quad_length != 0 || run.first % quad_length != 0)) {
-        return {Access::scattered, axes};
-    }
-    usize misalignment = reinterpret_cast<usize>(axes > 1 ? run.origin : locate(run, 0).address);
-    for (int axis = max_axes - axes; axis < max_axes - 1; ++axis) {
-        misalignment |= usize(run.strides[axis]);
-    }
-    const bool is_vector = run.column_stride() == run.size && misalignment % std::min(16U, quad_length * run.size) == 0;
-    return {is_vector ? Access::vector : run.column_stride() == 0 ? Access::repeated : Access::strided, axes};
-}
 
 std::string number(u64 value) {
     return std::to_string(value);
@@ -383,59 +348,14 @@ private:
     std::string module_text_;
 };
 
-size_t bytes_of(const BoundFormula *formula) {
-    if (formula == nullptr) {
-        return sizeof(View);
-    }
-    return formula->arrays.size() * sizeof(View) + (formula->numbers.size() - formula->arrays.size()) * sizeof(f64);
-}
-
 } // namespace
-
-size_t source_bytes(const Array &array) {
-    return array ? bytes_of(array.formula) : 0;
-}
-
-u8 *write_arguments(const DeviceSources &sources, u8 *to) {
-    for (const DeviceSource &source : sources) {
-        for (size_t array = 0; array < source.array_count(); ++array) {
-            View run = source.arrays[array];
-            if (axes_of(run) == 1) { // its code does not read `first`
-                run.origin = locate(run, 0).address;
-            }
-            to = std::copy_n(reinterpret_cast<const u8 *>(&run), sizeof run, to);
-        }
-        for (size_t name = 0; source.formula != nullptr && name < source.formula->numbers.size(); ++name) {
-            if (!source.formula->recipe->is_array[name]) {
-                const f64 value = source.formula->numbers[name];
-                const u64 bits = source.formula->dtype == JETSUM_F32 ? bit_cast<u32>(f32(value)) : bit_cast<u64>(value);
-                to = std::copy_n(reinterpret_cast<const u8 *>(&bits), sizeof bits, to);
-            }
-        }
-    }
-    return to;
-}
-
-void append_key(const DeviceSources &sources, std::string &key) {
-    for (const DeviceSource &source : sources) {
-        key += '\0';
-        for (size_t array = 0; array < source.array_count(); ++array) {
-            const Layout layout = layout_of(source.arrays[array]);
-            key += {char(layout.access), char('0' + layout.axes),
-                    char('a' + (source.formula != nullptr ? source.formula->arrays[array].dtype : 0))};
-        }
-        if (source.formula != nullptr) {
-            key.append(":").append(source.formula->recipe->key);
-        }
-    }
-}
 
 std::string with_loaders(std::string ptx, const std::string &kernel, jetsum_dtype dtype, const DeviceSources &sources) {
     const std::string parameter = kernel + "_param_0";
     const size_t size_at = ptx.find(parameter + '[') + parameter.size() + 1;
     std::vector<size_t> offsets = {round_up<size_t>(std::stoul(ptx.substr(size_at, 8)), sizeof(u64))};
     for (const DeviceSource &source : sources) {
-        offsets.push_back(offsets.back() + bytes_of(source.formula));
+        offsets.push_back(offsets.back() + source_bytes(source.formula));
     }
     ptx.replace(size_at, ptx.find(']', size_at) - size_at, number(offsets.back()));
 

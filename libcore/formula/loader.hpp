@@ -25,6 +25,7 @@ constexpr size_t most_source_bytes =
 
 // What an operand takes of those.
 size_t source_bytes(const Array &array);
+size_t source_bytes(const BoundFormula *formula); // null for a plain array
 
 // Returns the end of what it wrote.
 u8 *write_arguments(const DeviceSources &sources, u8 *to);
