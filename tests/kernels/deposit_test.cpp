@@ -58,6 +58,28 @@ void has_the_same_bits_in_any_order(void ** /*state*/) {
     }
 }
 
+// The limits leave room for one copy of the sums, for a few, and for one to each thread.
+template <typename T>
+void has_the_same_bits_however_threads_share_the_sums(void ** /*state*/) {
+    if (tests_gpu()) {
+        skip();
+    }
+    Random random(12);
+    const Shape shape = {90, 101};
+    Options options = options_for(JETSUM_DEPOSIT_CIC, JETSUM_DEPOSIT_DROP);
+    const Cloud<T> cloud = random_cloud<T>(random, shape.size(), 200003, options, 0.02);
+    const Deposited<T> expected = deposit(baseline(), cloud, shape, options);
+    assert_true(expected.outside > 0);
+    for (const int32_t threads : {4, 7}) {
+        const Context context = make_context({0, JETSUM_BACKEND_CPU, JETSUM_MEMORY_AUTO, 0, threads, 0});
+        for (uint64_t limit = least_scratch; limit < 64 * least_scratch; limit += limit / 2) {
+            describe_case("%d threads, %d bytes", threads, int(limit));
+            options.scratch_bytes = limit;
+            assert_same(deposit(context.get(), cloud, shape, options), expected);
+        }
+    }
+}
+
 template <typename T>
 void conserves_charge_and_first_moment(void ** /*state*/) {
     Random random(4);
@@ -343,6 +365,8 @@ int main() {
         cmocka_unit_test(follows_the_shape_functions<f64>),
         cmocka_unit_test(has_the_same_bits_in_any_order<f32>),
         cmocka_unit_test(has_the_same_bits_in_any_order<f64>),
+        cmocka_unit_test(has_the_same_bits_however_threads_share_the_sums<f32>),
+        cmocka_unit_test(has_the_same_bits_however_threads_share_the_sums<f64>),
         cmocka_unit_test(conserves_charge_and_first_moment<f32>),
         cmocka_unit_test(conserves_charge_and_first_moment<f64>),
         cmocka_unit_test(takes_all_particles_in_one_cell<f32>),

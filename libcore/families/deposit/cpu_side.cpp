@@ -1,6 +1,7 @@
 #include "libcore/families/deposit/sides.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <sys/mman.h>
 
@@ -78,60 +79,68 @@ void CpuSide::share_out(const Planes &planes, i64 items, u32 shares_per_item, Ad
     }
     std::fill_n(thread_tallies_, threads, ScatterTally{});
 
+    const bool shares_planes = sums.as_floats || items <= cpu_items_per_task;
     const u64 words = word_count_of(sums, planes.count);
-    const u64 copied_words = round_up(words, words_between_copies) * u64(threads - 1);
-    const u64 room = copies_ != nullptr ? copies_size_ : spare_bytes / sizeof(u64);
-    const bool copies_pay = reached_ == nullptr && copied_words <= room && copied_words <= u64(items) * shares_per_item;
-    if (sums.as_floats || threads == 1 || items <= cpu_items_per_task) {
-        add_by_stretch(planes, items, false, add);
-    } else if (copies_pay) {
-        add_by_stretch(planes, items, true, add);
+    const Copies copies = take_copies(words, shares_planes || reached_ != nullptr ? 0 : u64(items) * shares_per_item);
+    if (shares_planes || copies.count == u32(threads - 1)) {
+        add_by_stretch(planes, copies, items, add);
     } else {
-        add_by_slab(planes, items, add);
+        add_by_slab(planes, copies, items, add);
     }
+    for_each_piece(call.threads(), copies.count > 0 ? i64(words) : 0, [&](i64 first, u32 count, int /*thread*/) {
+        for (u32 copy = 0; copy < copies.count; ++copy) {
+            const u64 *from = copies.words + copy * copies.spacing + first;
+            std::transform(from, from + count, planes.words + first, planes.words + first, std::plus<>());
+        }
+    });
     for (int thread = 0; thread < threads; ++thread) {
         tally_ = merge(tally_, thread_tallies_[thread]);
     }
 }
 
-void CpuSide::add_by_stretch(const Planes &planes, i64 items, bool uses_copies, Add add) {
-    const u64 words = word_count_of(sums, planes.count);
-    const u64 spacing = round_up(words, words_between_copies);
-    const u64 copy_count = uses_copies ? u64(call.threads().size() - 1) : 0;
-    if (uses_copies && copies_ == nullptr) {
-        copies_size_ = copy_count * spacing;
-        copies_ = scratch(copies_size_);
+// Each word of a copy must be cleared and added up, so there are no more of them than additions to share out.
+CpuSide::Copies CpuSide::take_copies(u64 words, u64 additions) {
+    const u64 spacing = round_up(std::max<u64>(words, 1), words_between_copies);
+    const u64 room = copied_words_ != nullptr ? copied_word_count_ : spare_bytes / sizeof(u64);
+    const u32 count = u32(std::min(std::min(room, additions) / spacing, u64(call.threads().size() - 1)));
+    if (count > 0 && copied_words_ == nullptr) {
+        copied_word_count_ = count * spacing;
+        copied_words_ = scratch(copied_word_count_);
     }
-    clear(copies_, copy_count * spacing);
+    clear(copied_words_, count * spacing);
+    return {copied_words_, spacing, count};
+}
+
+Planes CpuSide::Copies::for_team(u32 team, Planes planes) const {
+    if (team > 0 && count > 0) {
+        planes.words = words + (team - 1) * spacing;
+    }
+    return planes;
+}
+
+void CpuSide::add_by_stretch(const Planes &planes, const Copies &copies, i64 items, Add add) {
     for_each_piece(call.threads(), items, [&](i64 first, u32 count, int thread) {
-        Slab slab = {planes, 0, planes.cells, reached_};
-        if (uses_copies && thread > 0) {
-            slab.planes.words = copies_ + u64(thread - 1) * spacing;
-        }
+        const Slab slab = {copies.for_team(u32(thread), planes), 0, planes.cells, reached_};
         thread_tallies_[thread] = merge(thread_tallies_[thread], add(slab, first, count));
-    });
-    for_each_piece(call.threads(), uses_copies ? i64(words) : 0, [&](i64 first, u32 count, int /*thread*/) {
-        for (u64 copy = 0; copy < copy_count; ++copy) {
-            const u64 *from = copies_ + copy * spacing + first;
-            std::transform(from, from + count, planes.words + first, planes.words + first,
-                           [](u64 a, u64 b) { return a + b; });
-        }
     });
 }
 
-void CpuSide::add_by_slab(const Planes &planes, i64 items, Add add) {
-    const u32 share = divide_rounding_up(std::max(planes.cells, 1U), u32(call.threads().size()));
-    const u32 length = round_up(share, cpu_fold_block);
-    call.threads().for_each(divide_rounding_up(std::max(planes.cells, 1U), length), [&](u64 task, int /*thread*/) {
-        const u32 first_cell = u32(task) * length;
-        const Slab slab = {planes, first_cell, smaller(length, planes.cells - first_cell), reached_};
+void CpuSide::add_by_slab(const Planes &planes, const Copies &copies, i64 items, Add add) {
+    const u32 teams = copies.count + 1;
+    const u32 cells = std::max(planes.cells, 1U);
+    const u32 length = round_up(divide_rounding_up(cells, u32(call.threads().size()) / teams), cpu_fold_block);
+    call.threads().for_each(u64(teams) * divide_rounding_up(cells, length), [&](u64 task, int /*thread*/) {
+        const u32 team = u32(task) % teams;
+        const u32 first_cell = u32(task) / teams * length;
+        const Slab slab = {copies.for_team(team, planes), first_cell, smaller(length, planes.cells - first_cell),
+                           reached_};
         ScatterTally tally = {};
-        for (i64 first = 0; first < items; first += cpu_items_per_task) {
+        for (i64 first = i64(team) * cpu_items_per_task; first < items; first += i64(teams) * cpu_items_per_task) {
             tally = merge(tally, add(slab, first, u32(smaller<i64>(cpu_items_per_task, items - first))));
         }
-        // Every slab sees every item.
-        if (task == 0) {
-            thread_tallies_[0] = tally;
+        // Every slab sees all of its team's items.
+        if (first_cell == 0) {
+            thread_tallies_[team] = tally;
         }
     });
 }

@@ -38,7 +38,7 @@ public:
     void fold(const Planes &planes, void *totals, const Destination &destination);
 
     // Has the threads call add(slab, first, count) until every item has been offered to every cell. They take a copy of
-    // the planes each if there is room for that, and else a slab each.
+    // the planes each if there is room for that. Otherwise a team shares each copy, and its threads take a slab each.
     using Add = FunctionRef<ScatterTally(const Slab &slab, i64 first, u32 count)>;
     void share_out(const Planes &planes, i64 items, u32 shares_per_item, Add add);
 
@@ -49,14 +49,24 @@ public:
     bool clears_late = false; // set by items that are few, and can clear planes as they go: see Slab::reached
 
 private:
-    void add_by_stretch(const Planes &planes, i64 items, bool uses_copies, Add add);
-    void add_by_slab(const Planes &planes, i64 items, Add add);
+    // Of the planes, for all teams but the first.
+    struct Copies {
+        u64 *words;
+        u64 spacing;
+        u32 count;
+
+        Planes for_team(u32 team, Planes planes) const;
+    };
+
+    Copies take_copies(u64 words, u64 additions);
+    void add_by_stretch(const Planes &planes, const Copies &copies, i64 items, Add add);
+    void add_by_slab(const Planes &planes, const Copies &copies, i64 items, Add add);
 
     ScatterTally tally_ = {};
     ScatterTally *thread_tallies_ = nullptr;
-    u8 *reached_ = nullptr; // during a pass that clears late
-    u64 *copies_ = nullptr; // taken once, by the first pass that uses any
-    u64 copies_size_ = 0;
+    u8 *reached_ = nullptr;       // during a pass that clears late
+    u64 *copied_words_ = nullptr; // taken once, by the first pass that uses any
+    u64 copied_word_count_ = 0;
 };
 
 class GpuSide {
