@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t samples_kept = 64;           // of each size, the latest
 constexpr double most_bytes_of_a_result = 64; // which every such call returns to the program's own memory
+constexpr double least_staged_share = 0.125;  // of a call's bytes; the time to copy fewer is lost in the kernel's
 
 Curve::Point median_point(std::vector<Curve::Point> points) {
     const auto middle = points.begin() + std::ptrdiff_t((points.size() - 1) / 2);
@@ -27,7 +28,8 @@ void Recorder::note(const Work &work, const Traffic &traffic, const jetsum_timin
         moved_a_buffer) {
         return;
     }
-    const bool is_staged = on_gpu && traffic.plain_bytes > std::max(traffic.all_bytes / 2, most_bytes_of_a_result);
+    const bool is_staged =
+        on_gpu && traffic.plain_bytes > std::max(least_staged_share * traffic.all_bytes, most_bytes_of_a_result);
     const Cost cost = is_staged ? Cost::copy : on_gpu ? Cost::gpu : Cost::cpu;
     const double size = std::floor(is_staged ? traffic.plain_bytes : work.instructions_per_round());
     std::vector<Sample> &samples = samples_[Name(cost, work.kind(), work.dtype)][int(4 * std::log2(size))];

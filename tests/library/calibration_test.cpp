@@ -136,6 +136,24 @@ void a_recording_replaces_only_the_sizes_that_it_covers(void ** /*state*/) {
     });
 }
 
+// Only a third of these bytes are in the program's own memory, but copying them takes longer than the kernel does.
+void a_recording_learns_the_copy_of_one_array_among_several(void ** /*state*/) {
+    on_board("tx2", [] {
+        const Calibrations folder;
+        const Context context = make_context(JETSUM_BACKEND_GPU);
+        const Placed values(context.get(), in_buffer, std::vector<f64>(1000, 1));
+        const Placed keys(context.get(), in_buffer, std::vector<i64>(1000, 1));
+        assert_ok(jetsum_calibration_start(context.get()));
+        for (const Placement &placement : {in_buffer, in_buffer, plain}) {
+            const Placed sums(context.get(), placement, std::vector<f64>(1000));
+            assert_ok(jetsum_segment_sum(context.get(), values.view(), keys.view(), nullptr, sums.view()));
+        }
+        assert_ok(jetsum_calibration_finish(context.get()));
+        assert_ok(jetsum_calibration_save(context.get()));
+        assert_contains(Calibrations::read().c_str(), "\nsegment_sum f64 copy 8000 ");
+    });
+}
+
 void saving_says_why_it_cannot(void ** /*state*/) {
     on_board("tx2", [] {
         setenv("JETSUM_CALIBRATION", "/dev/null/calibration", 1);
@@ -159,6 +177,7 @@ int main() {
         cmocka_unit_test(each_power_mode_has_its_own_file),
         cmocka_unit_test(a_damaged_file_is_named_and_set_aside_whole),
         cmocka_unit_test(a_recording_replaces_only_the_sizes_that_it_covers),
+        cmocka_unit_test(a_recording_learns_the_copy_of_one_array_among_several),
         cmocka_unit_test(saving_says_why_it_cannot),
     };
     return cmocka_run_group_tests_name("calibration", tests, nullptr, nullptr);
