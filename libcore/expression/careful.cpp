@@ -29,6 +29,7 @@ struct Vast {
 
     bool is_ordinary() const { return fraction != 0 && is_finite(fraction); }
     bool fits() const { return std::abs(exponent.high) < 1000; }
+    bool is_tiny() const { return !fits() && exponent.high < 0; }
     f64 to_double() const { return scaled(fraction, int(smaller(larger(exponent.high, -3000.0), 3000.0))); }
 };
 
@@ -50,6 +51,23 @@ Vast operator+(Vast a, Vast b) {
     }
     const Pair<f64> gap = normalized(b.exponent + -a.exponent);
     return gap.high > 0 ? b + a : Vast::of(a.fraction + Vast{b.fraction, gap}.to_double(), a.exponent);
+}
+
+Vast vast_abs(Vast a) {
+    return {std::abs(a.fraction), a.exponent};
+}
+
+// Beside a zero, an infinity or a NaN, the exponent plays no part.
+bool operator<(Vast a, Vast b) {
+    return a.is_ordinary() && b.is_ordinary() ? (a + -b).fraction < 0 : a.fraction < b.fraction;
+}
+
+Vast vast_min(Vast a, Vast b) {
+    return a < b || std::isnan(a.fraction) ? a : b;
+}
+
+Vast vast_max(Vast a, Vast b) {
+    return b < a || std::isnan(a.fraction) ? a : b;
 }
 
 Vast vast_exp2(Pair<f64> power) {
@@ -76,7 +94,7 @@ Pair<f64> vast_log2(Vast a) {
 
 Vast vast_power(Vast base, f64 power) {
     const f64 sign = plain(Operation::pow, base.fraction < 0 ? -1 : 1, power);
-    return Vast::of(sign) * vast_exp2(times(power, vast_log2({std::abs(base.fraction), base.exponent})));
+    return Vast::of(sign) * vast_exp2(times(power, vast_log2(vast_abs(base))));
 }
 
 // By its asymptotic series.
@@ -88,12 +106,56 @@ Vast vast_erfc(f64 a) {
     return vast_exp(-(a * a)) * Vast::of(series * (M_2_SQRTPI / 2) / a);
 }
 
+Vast vast_atan2(Vast y, Vast x) {
+    const Vast slope = y / vast_abs(x);
+    if (!slope.is_ordinary()) {
+        return Vast::of(plain(Operation::atan2, y.fraction, x.fraction));
+    }
+    const f64 side = std::copysign(1.0, x.fraction);
+    return side > 0 && slope.is_tiny() ? slope : Vast::of(plain(Operation::atan2, slope.to_double(), side));
+}
+
+// For a function that goes as a multiple of its argument near 0. Any other gives 0.
+f64 slope_at_zero(Operation operation) {
+    switch (operation) {
+    case Operation::expm1:
+    case Operation::log1p:
+    case Operation::sin:
+    case Operation::tan:
+    case Operation::asin:
+    case Operation::atan:
+    case Operation::sinh:
+    case Operation::tanh:
+    case Operation::asinh:
+    case Operation::atanh:
+        return 1;
+    case Operation::erf:
+        return M_2_SQRTPI;
+    case Operation::j1:
+        return 0.5;
+    default:
+        return 0;
+    }
+}
+
 // Those that can leave the range of doubles, or come back to it.
 Vast vast_function(Operation operation, Vast a, Vast b, Vast ordinary) {
-    const f64 x = a.to_double();
-    if (!a.is_ordinary() || (a.fits() && ordinary.is_ordinary() && ordinary.fits())) {
+    if (a.fits() && b.fits() && ordinary.is_ordinary() && ordinary.fits()) {
         return ordinary;
     }
+    if (operation == Operation::atan2) {
+        return vast_atan2(a, b);
+    }
+    if (operation == Operation::hypot && is_finite(a.fraction) && is_finite(b.fraction)) {
+        return vast_power(a * a + b * b, 0.5);
+    }
+    if (!a.is_ordinary()) {
+        return ordinary;
+    }
+    if (a.is_tiny() && slope_at_zero(operation) != 0) {
+        return a * Vast::of(slope_at_zero(operation));
+    }
+    const f64 x = a.to_double();
     const bool is_large = std::abs(x) > 600;
     switch (operation) {
     case Operation::exp:
@@ -101,13 +163,15 @@ Vast vast_function(Operation operation, Vast a, Vast b, Vast ordinary) {
     case Operation::exp2:
         return vast_exp2({x, 0});
     case Operation::expm1:
-        return x > 600 ? vast_exp(x) : is_large ? ordinary : a;
+        return x > 600 ? vast_exp(x) : ordinary;
     case Operation::sinh:
-        return is_large ? vast_exp(std::abs(x)) * Vast::of(x < 0 ? -0.5 : 0.5) : a;
+        return is_large ? vast_exp(std::abs(x)) * Vast::of(x < 0 ? -0.5 : 0.5) : ordinary;
     case Operation::cosh:
         return is_large ? vast_exp(std::abs(x)) * Vast::of(0.5) : ordinary;
     case Operation::sqrt:
         return vast_power(a, 0.5);
+    case Operation::cbrt:
+        return vast_power(vast_abs(a), 1.0 / 3) * Vast::of(a.fraction < 0 ? -1 : 1);
     case Operation::pow:
         return is_finite(b.to_double()) ? vast_power(a, b.to_double()) : ordinary;
     case Operation::log1p:
@@ -117,8 +181,12 @@ Vast vast_function(Operation operation, Vast a, Vast b, Vast ordinary) {
         return Vast::of(vast_log2(a).high);
     case Operation::log10:
         return Vast::of(vast_log2(a).high * (M_LN2 / M_LN10));
+    case Operation::asinh:
+        return is_large ? Vast::of(std::copysign((vast_log2(vast_abs(a)).high + 1) * M_LN2, x)) : ordinary;
+    case Operation::acosh:
+        return is_large ? Vast::of((vast_log2(a).high + 1) * M_LN2) : ordinary;
     case Operation::gamma:
-        return x > 100 ? vast_exp(plain(Operation::lgamma, x)) : ordinary;
+        return x > 100 ? vast_exp(plain(Operation::lgamma, x)) : a.is_tiny() ? Vast::of(1) / a : ordinary;
     case Operation::erfc:
         return x > 20 ? vast_erfc(x) : ordinary;
     default:
@@ -138,7 +206,7 @@ Vast vast_result(const Program &program, const Node &node, Vast a, Vast b, Vast 
     case Operation::negate:
         return -a;
     case Operation::abs:
-        return a.fraction < 0 ? -a : a;
+        return vast_abs(a);
     case Operation::add:
         return a + b;
     case Operation::subtract:
@@ -148,11 +216,11 @@ Vast vast_result(const Program &program, const Node &node, Vast a, Vast b, Vast 
     case Operation::divide:
         return a / b;
     case Operation::min:
+        return vast_min(a, b);
     case Operation::max:
-        if (a.is_ordinary() && b.is_ordinary()) {
-            return ((a + -b).fraction < 0) == (node.operation == Operation::min) ? a : b;
-        }
-        break;
+        return vast_max(a, b);
+    case Operation::clip:
+        return vast_min(vast_max(a, b), c);
     default:
         break;
     }

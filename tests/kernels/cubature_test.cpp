@@ -136,6 +136,41 @@ void points_without_a_value_are_mended_or_named(void **) {
     }
 }
 
+// No double holds exp(x) or exp(-x) here, yet each formula is a constant.
+void functions_take_numbers_beyond_the_range_of_doubles(void **) {
+    const std::pair<const char *, double> cases[] = {{"log(1 + exp(-x)) * exp(x)", 1},
+                                                     {"expm1(exp(-x)) * exp(x)", 1},
+                                                     {"sin(-exp(-x)) * exp(x)", -1},
+                                                     {"tan(exp(-x)) * exp(x)", 1},
+                                                     {"asin(exp(-x)) * exp(x)", 1},
+                                                     {"atan(exp(-x)) * exp(x)", 1},
+                                                     {"sinh(exp(-x)) * exp(x)", 1},
+                                                     {"tanh(exp(-x)) * exp(x)", 1},
+                                                     {"asinh(exp(-x)) * exp(x)", 1},
+                                                     {"atanh(exp(-x)) * exp(x)", 1},
+                                                     {"erf(exp(-x)) * exp(x)", M_2_SQRTPI},
+                                                     {"j1(exp(-x)) * exp(x)", 0.5},
+                                                     {"exp(x) / gamma(exp(-x))", 1},
+                                                     {"cbrt(-exp(-3*x)) * exp(x)", -1},
+                                                     {"max(exp(-x), 0) * exp(x)", 1},
+                                                     {"min(0, -exp(-x)) * exp(x)", -1},
+                                                     {"clip(exp(-x), 0, 1) * exp(x)", 1},
+                                                     {"exp(x) / hypot(1, exp(x))", 1},
+                                                     {"hypot(0, exp(-x)) * exp(x)", 1},
+                                                     {"atan2(2, exp(x)) * exp(x)", 2},
+                                                     {"atan2(exp(x), -exp(x)) * exp(x) * exp(-x)", 0.75 * M_PI},
+                                                     {"asinh(-exp(x)) / (x + log(2))", -1},
+                                                     {"acosh(exp(x)) / (x + log(2))", 1}};
+    const jetsum_cubature_options options = with_points(256);
+    for (const auto &[text, expected] : cases) {
+        describe_case("%s", text);
+        jetsum_integral found = {};
+        assert_ok(jetsum_cubature_integrate(baseline(), parsed_over(text, {{"x", "800", "801"}}).get(), nullptr,
+                                            &options, &found));
+        assert_within(found.value, expected, 1e-11);
+    }
+}
+
 Cubature triangles() {
     return parsed_over("1/(k + x + y)^2", {{"x", "0", "top"}, {"y", "0", "top - x"}}, {"k", "top"});
 }
@@ -295,6 +330,7 @@ int main() {
         cmocka_unit_test(sampling_takes_exactly_the_points_asked_for),
         cmocka_unit_test(a_seed_gives_other_points),
         cmocka_unit_test(points_without_a_value_are_mended_or_named),
+        cmocka_unit_test(functions_take_numbers_beyond_the_range_of_doubles),
         cmocka_unit_test(a_batch_gives_each_integrals_own_bits),
         cmocka_unit_test(a_batch_names_its_first_failure_and_writes_all),
         cmocka_unit_test(a_stopped_call_goes_on_to_the_same_bits),
