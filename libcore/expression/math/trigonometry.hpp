@@ -55,7 +55,7 @@ struct Angle {
         const Word<V> low = part + upper_product(digits, next_word(3));
         const Word<V> carry = as_word(choose(low < part, as_float(Word<V>(1)), V(0)));
         const Word<V> high =
-            digits * first + upper_product(digits, second) + carry + (sign_bit<V> >> 2); // half a turn up
+            digits * first + upper_product(digits, second) + carry + (sign_bit<V> >> 2); // to round the count
 
         const f64 unit = 1 / f64(lower + 1);
         const V leading = whole_number<V>(high << 2 >> (half + 2)) - f64(lower + 1) / 8;
@@ -119,7 +119,7 @@ V wave(V x, int quarter_turns) {
     if constexpr (is_f32<V>) {
         const V rest = angle.rest.high;
         const V square = rest * rest;
-        const V cube = fused(square, rest, V(0)); // never -0, so that sin(-0) is
+        const V cube = fused(square, rest, V(0)); // never -0, which keeps the sign of sin(-0)
         return angle.wave(quarter_turns, fused(cube, polynomial(square, sin_f32), rest),
                           fused(fused(polynomial(square, cos_f32), square, V(-0.5)), square, V(1)));
     } else {
