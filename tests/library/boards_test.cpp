@@ -158,6 +158,25 @@ void one_multiprocessor_gets_its_work_in_slices(void ** /*state*/) {
     on_board("discrete", [&] { check(1); });
 }
 
+// Both boards have one multiprocessor, but equal keys queue far longer on the TK1's shared counters.
+void the_tk1_gets_fewer_rows_medians_in_a_launch(void ** /*state*/) {
+    const auto check = [](uint64_t launches) {
+        constexpr int64_t rows = 64;
+        constexpr int64_t length = 8192;
+        const Context context = make_context(JETSUM_BACKEND_GPU);
+        const Placed ones(context.get(), in_buffer, std::vector<f32>(rows * length, 1), {rows, length});
+        Placed medians(context.get(), in_buffer, std::vector<f64>(rows));
+        const jetsum_group_data data = {sizeof data, *ones.view(), {}, {}, {}, {}};
+        const jetsum_grouping along_rows = {sizeof along_rows, 1, {1}, {}, {}, 0, 0};
+        const jetsum_statistic median = {JETSUM_REDUCE_PERCENTILE, 50};
+        assert_ok(jetsum_reduce_groups(context.get(), &data, &along_rows, nullptr, &median, 1, medians.view()));
+        assert_int_equal(last_timing(context.get()).launches, launches);
+        assert_same_bits(medians.values<f64>(), std::vector<f64>(rows, 1));
+    };
+    on_board("nano", [&] { check(1); });
+    on_board("tk1", [&] { check(2); });
+}
+
 void small_work_and_the_cpu_back_end_leave_the_driver_alone(void ** /*state*/) {
     on_board("orin", [] {
         const std::vector<f32> ones(4 * count, 1);
@@ -234,6 +253,7 @@ int main() {
         cmocka_unit_test(a_mirror_has_no_device_side_until_the_gpu_uses_it),
         cmocka_unit_test(a_repeated_call_allocates_nothing_and_all_is_given_back),
         cmocka_unit_test(one_multiprocessor_gets_its_work_in_slices),
+        cmocka_unit_test(the_tk1_gets_fewer_rows_medians_in_a_launch),
         cmocka_unit_test(small_work_and_the_cpu_back_end_leave_the_driver_alone),
         cmocka_unit_test(auto_leaves_f64_and_staged_sums_to_a_boards_cpu),
         cmocka_unit_test(touching_a_buffer_out_of_turn_kills_on_a_tx2),

@@ -149,8 +149,11 @@ public:
         arguments.held_keys = smaller(round_up(divide_rounding_up(length, threads), 4U), most_held_bytes / key_bytes);
         arguments.holds_part = length > threads * arguments.held_keys ? 1 : 0;
         const u32 bytes_per_thread = 2 * bins_per_thread * u32(sizeof(u32)) + arguments.held_keys * key_bytes;
+        // Equal keys all go to one shared counter, in every round. On the TK1 each then waits its turn at a lock.
+        const double per_byte = call_.properties().compute_capability < 50 ? 160 : 10;
         by_blocks(kernel("select_by_block", threads / 32, arguments.holds_part), arguments,
-                  {1, threads, threads * bytes_per_thread}, 10.0 * (length + 1024) * key_bytes * given.target_count);
+                  {1, threads, threads * bytes_per_thread},
+                  per_byte * (length + 1024) * key_bytes * given.target_count);
     }
 
     void count_digits(const SelectArguments &arguments, u32 length, u32 * /*room*/) override {
