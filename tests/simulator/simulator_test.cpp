@@ -296,6 +296,33 @@ void run_ptx_with(const char *statement) {
     run(Specimen::increment);
 }
 
+void read_unwritten_register() {
+    run_ptx_with(
+        (".reg .u32 a; .reg .pred p; setp.ne.u32 p, a, " + std::to_string(poison_word) + "; @p trap;").c_str());
+}
+
+template <int target>
+void take_a_lock_in_two_lanes() {
+    executed_ptx = ".version 6.3\n.target sm_" + std::to_string(target) + "\n.address_size " +
+                   std::to_string(8 * sizeof(void *)) + R"(
+.visible .entry specimen(.param .b32 unused) {
+    .shared .u32 lock;
+    .reg .u32 thread, old;
+    .reg .pred idle, held;
+    st.shared.u32 [lock], 0;
+    bar.sync 0;
+    mov.u32 thread, %tid.x;
+    setp.ge.u32 idle, thread, 2;
+    @idle ret;
+take:
+    atom.shared.cas.b32 old, [lock], 0, 1;
+    setp.ne.u32 held, old, 0;
+    @held bra take;
+    st.shared.u32 [lock], 0;
+})";
+    run(Specimen::increment);
+}
+
 struct Scenario {
     const char *name;
     const char *board;
@@ -340,12 +367,17 @@ const Scenario scenarios[] = {
     {"PTX: splitting a barrier", "tx2", as_ptx<run_only<Specimen::split_barrier>>, "diverged"},
     {"PTX: skipping a shuffle", "tx2", as_ptx<run_only<Specimen::skip_shuffle>>, "never reach"},
     {"PTX: spinning for ever", "tx2", as_ptx<run_only<Specimen::spin_for_ever>>, "endless spin"},
+    {"PTX: waiting for a lane on a TX2", "tx2", take_a_lock_in_two_lanes<62>, "endless spin"},
+    {"PTX: waiting for a lane on an Orin", "orin", take_a_lock_in_two_lanes<72>},
+    {"PTX: registers start as poison", "tx2", read_unwritten_register},
     {"PTX: overrunning shared memory", "tx2", as_ptx<run_only<Specimen::overrun_shared>>, "outside any"},
     {"PTX: a misaligned load", "tx2", [] { run_ptx_with(".local .b64 a[2]; ld.local.b64 _, [a+4];"); }, "misaligned"},
     {"PTX: overrunning local memory", "tx2", [] { run_ptx_with(".local .b32 a; st.local.b32 [a+4], 0;"); }, "outside"},
     {"PTX: an unknown opcode", "tx2", [] { run_ptx_with("sad.u32 _, 1, 2, 3;"); }, "know the opcode: sad.u32"},
     {"PTX: a sum that may be fused", "tx2", [] { run_ptx_with(".reg .f32 a; add.f32 a, a, a;"); }, "opcode: add.f32"},
     {"PTX: an unknown label", "tx2", [] { run_ptx_with("{ inner: } bra inner;"); }, "unknown label: inner"},
+    {"PTX: a label twice", "tx2", [] { run_ptx_with("twice: twice:"); }, "second label"},
+    {"PTX: a register twice", "tx2", [] { run_ptx_with(".reg .b32 a; .reg .b64 a;"); }, "second declaration"},
 };
 
 void play(void **state) {

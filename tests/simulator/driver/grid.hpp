@@ -44,6 +44,7 @@ std::unique_ptr<BlockRunner> make_host_runner(const Launch &launch, const void *
 
 constexpr const char *never_reached = "some threads wait at a barrier, shuffle or vote that the others never reach";
 constexpr const char *diverged = "threads have diverged: they wait at different barriers, shuffles or votes";
-constexpr const char *endless_spin = "an endless spin; note that a block may not wait for one that has not started";
+constexpr const char *endless_spin = "an endless spin; note that a block may not wait for one that has not started, "
+                                     "nor a lane for its own warp before sm_70";
 
 } // namespace jetsum::simulator

@@ -71,6 +71,7 @@ struct Program {
     u32 registers = special_rows;
     u32 local_bytes = 0;
     u32 static_shared_bytes = 0;
+    bool has_independent_lanes = false;
     std::shared_ptr<std::vector<unsigned char>> globals; // the module's variables
 };
 

@@ -249,7 +249,9 @@ private:
         }
         const Text word = reader_.take();
         if (reader_.accept(":")) {
-            scopes_.back().labels[word] = here();
+            if (!scopes_.back().labels.emplace(word, here()).second) {
+                reader_.fail("a second label of one name", word);
+            }
             return;
         }
         const Opcode opcode(word);
@@ -280,7 +282,9 @@ private:
                 translate_block();
             } else if (starts_declaration(reader_.peek())) {
                 for (const Variable &variable : read_declaration(reader_)) {
-                    scopes_.back().symbols[variable.name] = names_.place(variable);
+                    if (!scopes_.back().symbols.emplace(variable.name, names_.place(variable)).second) {
+                        reader_.fail("a second declaration of one name", variable.name);
+                    }
                 }
             } else {
                 translate_statement();
@@ -327,6 +331,7 @@ std::map<Text, std::shared_ptr<const Program>> translate(const Ptx &ptx) {
         if (routine.is_kernel) {
             const auto program = std::make_shared<Program>();
             program->globals = storage;
+            program->has_independent_lanes = ptx.target >= 70;
             Translator(ptx, globals, *program).translate_kernel(routine);
             programs[routine.name] = program;
         }

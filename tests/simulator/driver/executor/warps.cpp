@@ -1,7 +1,8 @@
 // The scheduler of a block's warps, and of the paths that a warp's lanes take.
 //
 // The path that is furthest back in the code runs first, so that lanes join again where they can. A warp runs as far
-// ahead of the others as it can.
+// ahead of the others as it can. Before sm_70, a path that spins gives way to other warps but not to its own warp's
+// other paths, so a lane that waits for its neighbour hangs here as it may on the older boards.
 #include "tests/simulator/driver/executor/executor.hpp"
 #include "tests/simulator/driver/executor/program.hpp"
 #include "tests/simulator/driver/pages.hpp"
@@ -68,8 +69,12 @@ public:
     Stop run() {
         position.thread = warp_.first_thread;
         while (!ready_.empty()) {
-            if (follow(ready_.take_first()) == Flow::barrier) {
+            const Flow flow = follow(ready_.take_first());
+            if (flow == Flow::barrier) {
                 return Stop::at_barrier;
+            }
+            if (flow == Flow::pause && !warp_.program->has_independent_lanes) {
+                return Stop::paused;
             }
         }
         if (!paused_.empty()) {
@@ -117,7 +122,7 @@ private:
             path = std::exchange(gathered_, {});
         }
         instruction.operation->run(instruction, warp_, path.lanes);
-        if (instruction.flow == Flow::pause) {
+        if (instruction.flow == Flow::pause && warp_.program->has_independent_lanes) {
             paused_.add(path);
         } else if (instruction.flow == Flow::branch) {
             ready_.add({u32(instruction.offset), path.lanes});
@@ -145,6 +150,7 @@ public:
         static auto &registers = *new std::vector<Row>;
         const std::size_t rows = std::size_t(program.registers) * (launch.threads / warp_size);
         registers.resize(std::max(registers.size(), rows));
+        poison(registers.data(), rows * sizeof(Row));
 
         const u32 local_stride = round_up(program.local_bytes, 16U);
         local_memory_.resize(std::size_t(local_stride) * launch.threads / sizeof(Aligned));
