@@ -1,12 +1,11 @@
 // The instructions that compute each lane's result from its own registers, as NVIDIA's PTX manual defines them.
 //
 // A float add, subtract or multiply that names no rounding is left out on purpose: the driver may fuse it. The
-// ".approx" forms give the nearest result, where a GPU's may be a unit or two off.
+// one ".approx" form gives the nearest result, where a GPU's may be a unit or two off.
 #include "tests/simulator/driver/executor/program.hpp"
 
 #include <cfenv>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 namespace jetsum::simulator::executor {
@@ -200,52 +199,6 @@ void add_byte_and_funnel_shifts(InstructionSet &set) {
     });
 }
 
-// Of a word's bytes or halves with another's bytes.
-void add_dot_products(InstructionSet &set) {
-    const auto halves = [](u32 a, u32 b, u32 c) { return c + u16(a) * u32(u8(b)) + (a >> 16) * u8(b >> 8); };
-    set["dp2a.lo.u32.u32"] = of(halves);
-    set["dp2a.hi.u32.u32"] = of([=](u32 a, u32 b, u32 c) { return halves(a, b >> 16, c); });
-    for (const int sign : {0, 128}) {
-        set[sign == 0 ? "dp4a.u32.u32" : "dp4a.s32.s32"] = of([=](u32 a, u32 b, u32 sum) {
-            for (unsigned shift = 0; shift < 32; shift += 8) {
-                sum += u32(((u8(a >> shift) ^ sign) - sign) * ((u8(b >> shift) ^ sign) - sign));
-            }
-            return sum;
-        });
-    }
-}
-
-// Sums through the carry flag, of two terms that `terms` makes from the sources.
-void add_carrying(InstructionSet &set, Name name, Name half, unsigned sources,
-                  std::pair<u32, u32> (*terms)(u32, u32, u32)) {
-    const u32 borrows = name == "sub" ? 1 : 0; // a - b is a + ~b + 1, which carries unless it borrows
-    for (const auto &form : {std::pair(false, true), {true, false}, {true, true}}) {
-        const bool reads = form.first;
-        const bool writes = form.second;
-        const auto run = [=](const Instruction &step, Warp &warp, Lanes lanes) {
-            for_each_lane(lanes, [&](unsigned lane) {
-                const auto source = [&](unsigned index) { return u32(warp[step.operands[index]][lane]); };
-                const std::pair<u32, u32> both = terms(source(1), source(2), source(sources));
-                u64 &carry = warp.registers[carry_row][lane];
-                const u64 sum = u64(both.first) + both.second + ((reads ? carry & 1 : 0) ^ borrows);
-                warp.registers[step.operands[0].row][lane] = sum;
-                carry = writes ? (sum >> 32) ^ borrows : carry;
-            });
-        };
-        std::string opcode = name;
-        opcode.append(reads ? "c" : "").append(half).append(writes ? ".cc" : "");
-        set[opcode + ".u32"] = {1, sources, run};
-        if (half != ".hi") {
-            set[opcode + ".s32"] = {1, sources, run};
-        }
-    }
-}
-
-template <typename T>
-T flushed(T value) {
-    return std::abs(value) < std::numeric_limits<T>::min() ? std::copysign(T(0), value) : value;
-}
-
 template <typename T>
 void add_float(InstructionSet &set, Name type) {
     constexpr u64 sign = 1ULL << (width<T> - 1);
@@ -273,22 +226,8 @@ void add_float(InstructionSet &set, Name type) {
     add_rounded(set, "fma", type, of([](T a, T b, T c) { return std::fma(a, b, c); }));
 }
 
-void add_approximations(InstructionSet &set) {
-    const std::pair<std::string, f64 (*)(f64)> functions[] = {
-        {"rcp", [](f64 a) { return 1 / a; }},         {"rsqrt", [](f64 a) { return 1 / std::sqrt(a); }},
-        {"sqrt", [](f64 a) { return std::sqrt(a); }}, {"ex2", [](f64 a) { return std::exp2(a); }},
-        {"lg2", [](f64 a) { return std::log2(a); }},
-    };
-    for (const auto &row : functions) {
-        const auto function = row.second;
-        set[row.first + ".approx.f32"] = of([=](f32 a) { return f32(function(a)); });
-        set[row.first + ".approx.ftz.f32"] = of([=](f32 a) { return flushed(f32(function(flushed(a)))); });
-        if (row.first[0] == 'r') { // these have an f64 form, which sees and gives only the upper word
-            set[row.first + ".approx.ftz.f64"] = of(
-                [=](u64 a) { return to_bits(flushed(function(flushed(from_bits<f64>(a >> 32 << 32))))) >> 32 << 32; });
-        }
-    }
-    set["div.approx.ftz.f32"] = of([](f32 a, f32 b) { return flushed(flushed(a) * flushed(1 / flushed(b))); });
+f32 reciprocal_root(f32 a) {
+    return f32(1 / std::sqrt(f64(std::fpclassify(a) == FP_SUBNORMAL ? std::copysign(0.0F, a) : a)));
 }
 
 struct Integer {
@@ -366,14 +305,9 @@ void add_arithmetic(InstructionSet &set) {
     add_integer<u32>(set, ".u32");
     add_integer<u64>(set, ".u64");
     add_byte_and_funnel_shifts(set);
-    add_dot_products(set);
-    add_carrying(set, "add", "", 2, [](u32 a, u32 b, u32) { return std::pair(a, b); });
-    add_carrying(set, "sub", "", 2, [](u32 a, u32 b, u32) { return std::pair(a, ~b); });
-    add_carrying(set, "mad", ".lo", 3, [](u32 a, u32 b, u32 c) { return std::pair(a * b, c); });
-    add_carrying(set, "mad", ".hi", 3, [](u32 a, u32 b, u32 c) { return std::pair(u32(high_product(a, b)), c); });
     add_float<f32>(set, ".f32");
     add_float<f64>(set, ".f64");
-    add_approximations(set);
+    set["rsqrt.approx.ftz.f32"] = of([](f32 a) { return reciprocal_root(a); });
     add_conversions(set);
 }
 

@@ -27,7 +27,7 @@ struct Operand {
 };
 
 // The first rows of a warp's registers.
-enum Special : u32 { thread_row, block_row, block_size_row, grid_size_row, lane_row, carry_row, special_rows };
+enum Special : u32 { thread_row, block_row, block_size_row, grid_size_row, lane_row, special_rows };
 
 // An address in one of the first three is an offset into it. The others' are the host's.
 enum Space : u8 { shared, local, parameter, global, generic };
