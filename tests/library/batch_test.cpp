@@ -1,5 +1,4 @@
-// What a stream's batches cost, as the simulated driver counts it, and how they end when the GPU fails.
-#include "tests/support/calibrations.hpp"
+// What a stream's batches cost, as the simulated driver counts it.
 #include "tests/support/library_allocations.hpp"
 #include "tests/support/random.hpp"
 #include "tests/support/short_calls.hpp"
@@ -229,52 +228,6 @@ void the_old_boards_read_outputs_from_cached_memory(void ** /*state*/) {
     }
 }
 
-class SlowCpu : Calibrations {
-public:
-    SlowCpu() { calibrate("sum f32 cpu 1 1000\nsum f32 gpu 1 1\naxpy f32 cpu 1 1000\naxpy f32 gpu 1 1\n"); }
-};
-
-void after_a_fault_the_cpu_takes_over_a_whole_batch(void ** /*state*/) {
-    const SlowCpu slow_cpu;
-    for (const char *fault : {"sticky:1", "sticky:2", "sticky:4", "out_of_memory:3", "out_of_memory:4"}) {
-        on_board("tx2", [fault] {
-            const Context context = make_context(JETSUM_BACKEND_AUTO);
-            const Context stream = make_stream(context.get());
-            std::vector<f32> x(100000, 1);
-            const jetsum_array view = view_of(x);
-            jetsum_number sums[2] = {};
-            simulator::inject(fault);
-            for (jetsum_number &sum : sums) {
-                assert_ok(add_to(stream.get(), view, view));
-                assert_ok(jetsum_reduce(stream.get(), JETSUM_REDUCE_SUM, &view, nullptr, &sum));
-            }
-            assert_ok(jetsum_stream_wait(stream.get()));
-            assert_same_bits(std::vector<f64>{sums[0].value, sums[1].value}, {200000, 400000});
-            assert_same_bits(x, std::vector<f32>(x.size(), 4));
-            assert_true(total_timing(stream.get()).cpu_calls > 0);
-        });
-    }
-}
-
-void after_a_fault_a_batch_fails_at_the_first_call_that_has_lost_its_data(void ** /*state*/) {
-    const SlowCpu slow_cpu;
-    on_board("tx2", [] {
-        const Context context = make_context(JETSUM_BACKEND_AUTO);
-        const Context stream = make_stream(context.get());
-        const std::vector<f32> ones(100000, 1);
-        const jetsum_array intact = view_of(ones);
-        const Placed lost(context.get(), in_buffer, ones);
-        jetsum_number sums[3] = {};
-        simulator::inject("sticky:2");
-        assert_ok(jetsum_reduce(stream.get(), JETSUM_REDUCE_SUM, &intact, nullptr, &sums[0]));
-        assert_ok(jetsum_reduce(stream.get(), JETSUM_REDUCE_SUM, lost.view(), nullptr, &sums[1]));
-        assert_ok(jetsum_reduce(stream.get(), JETSUM_REDUCE_SUM, &intact, nullptr, &sums[2]));
-        assert_fails(jetsum_stream_wait(stream.get()), JETSUM_ERROR_DEVICE_LOST, "device lost");
-        assert_same_bits(std::vector<f64>{sums[0].value, sums[1].value, sums[2].value}, {100000, 0, 0});
-        assert_ok(jetsum_stream_wait(stream.get()));
-    });
-}
-
 void a_stream_that_cannot_be_had_is_out_of_memory(void ** /*state*/) {
     if (!can_count_allocations) {
         skip(); // nor can a sanitizer live under such a limit
@@ -306,8 +259,6 @@ int main() {
         cmocka_unit_test(taking_one_buffer_does_not_wait_for_the_next),
         cmocka_unit_test(a_long_call_sleeps_and_a_brief_one_does_not),
         cmocka_unit_test(the_old_boards_read_outputs_from_cached_memory),
-        cmocka_unit_test(after_a_fault_the_cpu_takes_over_a_whole_batch),
-        cmocka_unit_test(after_a_fault_a_batch_fails_at_the_first_call_that_has_lost_its_data),
         cmocka_unit_test(a_stream_that_cannot_be_had_is_out_of_memory),
     };
     return cmocka_run_group_tests_name("batches", tests, nullptr, nullptr);

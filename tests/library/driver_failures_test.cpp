@@ -170,6 +170,48 @@ void after_a_fault_a_mirror_does_not_pass_off_old_contents(void ** /*state*/) {
     }
 }
 
+void after_a_fault_the_cpu_takes_over_a_whole_batch(void ** /*state*/) {
+    const SlowCpu slow_cpu;
+    for (const char *fault : {"sticky:1", "sticky:2", "sticky:4", "out_of_memory:3", "out_of_memory:4"}) {
+        on_board("tx2", [fault] {
+            const Context context = make_context(JETSUM_BACKEND_AUTO);
+            const Context stream = make_stream(context.get());
+            std::vector<f32> x(100000, 1);
+            const jetsum_array view = view_of(x);
+            jetsum_number sums[2] = {};
+            simulator::inject(fault);
+            for (jetsum_number &sum : sums) {
+                assert_ok(add_to(stream.get(), view, view));
+                assert_ok(jetsum_reduce(stream.get(), JETSUM_REDUCE_SUM, &view, nullptr, &sum));
+            }
+            assert_ok(jetsum_stream_wait(stream.get()));
+            assert_same_bits(std::vector<f64>{sums[0].value, sums[1].value}, {200000, 400000});
+            assert_same_bits(x, std::vector<f32>(x.size(), 4));
+            assert_true(total_timing(stream.get()).cpu_calls > 0);
+            assert_contains(jetsum_fallback_reason(stream.get()), fault[0] == 's' ? "device lost" : "out of memory");
+        });
+    }
+}
+
+void after_a_fault_a_batch_fails_at_the_first_call_that_has_lost_its_data(void ** /*state*/) {
+    const SlowCpu slow_cpu;
+    on_board("tx2", [] {
+        const Context context = make_context(JETSUM_BACKEND_AUTO);
+        const Context stream = make_stream(context.get());
+        const std::vector<f32> ones(100000, 1);
+        const jetsum_array intact = view_of(ones);
+        const Placed lost(context.get(), in_buffer, ones);
+        jetsum_number sums[3] = {};
+        simulator::inject("sticky:2");
+        assert_ok(jetsum_reduce(stream.get(), JETSUM_REDUCE_SUM, &intact, nullptr, &sums[0]));
+        assert_ok(jetsum_reduce(stream.get(), JETSUM_REDUCE_SUM, lost.view(), nullptr, &sums[1]));
+        assert_ok(jetsum_reduce(stream.get(), JETSUM_REDUCE_SUM, &intact, nullptr, &sums[2]));
+        assert_fails(jetsum_stream_wait(stream.get()), JETSUM_ERROR_DEVICE_LOST, "device lost");
+        assert_same_bits(std::vector<f64>{sums[0].value, sums[1].value, sums[2].value}, {100000, 0, 0});
+        assert_ok(jetsum_stream_wait(stream.get()));
+    });
+}
+
 void a_cuda_pointer_never_reaches_the_cpu(void ** /*state*/) {
     on_board("discrete", [] {
         const Context context = make_context(JETSUM_BACKEND_AUTO);
@@ -221,6 +263,8 @@ int main() {
         cmocka_unit_test(after_a_fault_intact_inputs_move_to_the_cpu),
         cmocka_unit_test(after_a_fault_doubtful_inputs_are_lost),
         cmocka_unit_test(after_a_fault_a_mirror_does_not_pass_off_old_contents),
+        cmocka_unit_test(after_a_fault_the_cpu_takes_over_a_whole_batch),
+        cmocka_unit_test(after_a_fault_a_batch_fails_at_the_first_call_that_has_lost_its_data),
         cmocka_unit_test(a_cuda_pointer_never_reaches_the_cpu),
         cmocka_unit_test(the_child_of_a_fork_goes_on_with_the_cpu),
     };
