@@ -51,7 +51,7 @@ void a_tick_on_the_cpu_allocates_nothing(void ** /*state*/) {
     assert_int_equal(allocations_in([&] { ticks.take(20); }).count, 0);
 }
 
-void a_tick_on_a_board_allocates_nothing_and_copies_no_field(void ** /*state*/) {
+void a_tick_on_a_board_allocates_nothing_and_copies_nothing_back(void ** /*state*/) {
     on_board("tx2", [] {
         const Context context = make_context(JETSUM_BACKEND_GPU);
         Ticks ticks(context.get());
@@ -59,7 +59,8 @@ void a_tick_on_a_board_allocates_nothing_and_copies_no_field(void ** /*state*/) 
         const Counters before = counters();
         assert_int_equal(allocations_in([&] { ticks.take(20); }).count, 0);
         assert_int_equal(counters().allocations, before.allocations);
-        assert_int_equal(counters().live_handles, before.live_handles);
+        const bool first_slept_now = before.sleeps == 0 && counters().sleeps > 0; // which takes an event
+        assert_int_equal(counters().live_handles, before.live_handles + (first_slept_now ? 1 : 0));
         assert_int_equal(counters().modules_loaded, before.modules_loaded);
         assert_int_equal(counters().attachments, before.attachments);
         assert_int_equal(counters().bytes_to_host, before.bytes_to_host);
@@ -70,7 +71,7 @@ void a_tick_on_a_board_allocates_nothing_and_copies_no_field(void ** /*state*/) 
 
 int main() {
     const CMUnitTest tests[] = {
-        cmocka_unit_test(a_tick_on_a_board_allocates_nothing_and_copies_no_field),
+        cmocka_unit_test(a_tick_on_a_board_allocates_nothing_and_copies_nothing_back),
         cmocka_unit_test(a_tick_on_the_cpu_allocates_nothing),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

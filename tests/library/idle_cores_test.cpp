@@ -1,10 +1,10 @@
 // The default number of threads when all cores but one are offline. This program takes the place of two of the C
 // library's functions, to answer as such a board's kernel does.
+#include "tests/support/calibrations.hpp"
 #include "tests/support/simulated.hpp"
 
 #include <cstdio>
 #include <sched.h>
-
 #include <string>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -52,10 +52,7 @@ void an_idle_tk1_counts_its_sleeping_cores(void ** /*state*/) {
     const int cpus = cpus_allowed();
     const Context context = default_context();
     assert_int_equal(device_info(context.get()).cpu_threads, cpus);
-    jetsum_calibration_info calibration = {};
-    calibration.struct_size = sizeof calibration;
-    assert_ok(jetsum_get_calibration_info(context.get(), &calibration));
-    assert_contains(calibration.path, (".threads-" + std::to_string(cpus) + ".").c_str());
+    assert_contains(calibration_info(context.get()).path, (".threads-" + std::to_string(cpus) + ".").c_str());
 }
 
 void a_pinned_program_on_a_tk1_still_gets_one(void ** /*state*/) {

@@ -93,11 +93,9 @@ void the_trials_calibrate_every_kind_of_work(void ** /*state*/) {
         });
         assert_ok(jetsum_calibration_finish(context.get()));
         assert_ok(jetsum_calibration_save(context.get()));
-        jetsum_calibration_info info = {};
-        info.struct_size = sizeof info;
-        assert_ok(jetsum_get_calibration_info(context.get(), &info));
         std::set<std::string> kinds;
-        std::FILE *file = std::fopen(info.path, "re");
+        std::FILE *file = std::fopen(calibration_info(context.get()).path, "re");
+        assert_non_null(file);
         for (char line[200]; std::fgets(line, sizeof line, file) != nullptr;) {
             if (std::strstr(line, " gpu ") != nullptr) {
                 kinds.emplace(line, std::strcspn(line, " "));
