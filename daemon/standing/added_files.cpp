@@ -15,17 +15,29 @@ namespace {
 
 using Bucket = std::array<uint64_t, 64>;
 
+uint64_t key_of(std::initializer_list<uint64_t> words) {
+    std::string text;
+    for (const uint64_t word : words) {
+        text += std::to_string(word) + " ";
+    }
+    return std::max<uint64_t>(hash_of(text), 1);
+}
+
 // A file keeps its identity when it is renamed, and its name when it is restored from a backup.
-std::vector<uint64_t> keys_of(const FileVersion &version) {
+std::vector<uint64_t> keys_of_contents(uint64_t record_id, const FileVersion &version) {
     std::vector<uint64_t> keys;
-    for (const uint64_t known_by : {version.name, version.identity}) {
-        if (known_by != 0) {
-            const uint64_t hash = hash_of(std::to_string(known_by) + " " + std::to_string(version.stamp) + " " +
-                                          std::to_string(version.sample));
-            keys.push_back(std::max<uint64_t>(hash, 1));
-        }
+    if (version.name != 0) {
+        keys.push_back(key_of({record_id, version.name, 0, version.stamp, version.sample}));
+    }
+    if (version.identity != 0) {
+        keys.push_back(key_of({record_id, 0, version.identity, version.stamp, version.sample}));
     }
     return keys;
+}
+
+// Not the identity alone: over years, a file on another disk or from another boot may have the same.
+uint64_t key_of_file(uint64_t record_id, const FileVersion &version) {
+    return key_of({record_id, version.name, version.identity});
 }
 
 struct KeyPlace {
@@ -49,17 +61,24 @@ KeyPlace find_key(int file, uint64_t key, const std::string &path) {
 
 } // namespace
 
-AddedFiles::AddedFiles(const std::string &record_path)
-    : path_(folder_of(record_path) + "/.added," + file_name_of(record_path)) {}
+AddedFiles::AddedFiles(const std::string &record_path, uint64_t record_id)
+    : path_(folder_of(record_path) + "/.added," + file_name_of(record_path)), record_id_(record_id) {}
 
-bool AddedFiles::has(const FileVersion &version) const {
+bool AddedFiles::has_any(const std::vector<uint64_t> &keys) const {
     if (!exists(path_)) {
         return false;
     }
     const FileDescriptor file = open_file(AT_FDCWD, path_, O_RDONLY);
-    const std::vector<uint64_t> keys = keys_of(version);
     return std::any_of(keys.begin(), keys.end(),
                        [&](uint64_t key) { return find_key(file.get(), key, path_).is_found; });
+}
+
+bool AddedFiles::has(const FileVersion &version) const {
+    return has_any(keys_of_contents(record_id_, version));
+}
+
+bool AddedFiles::has_any_version_of(const FileVersion &version) const {
+    return has_any({key_of_file(record_id_, version)});
 }
 
 void AddedFiles::add(const std::vector<FileVersion> &versions) const {
@@ -68,7 +87,9 @@ void AddedFiles::add(const std::vector<FileVersion> &versions) const {
     }
     const FileDescriptor file = open_file(AT_FDCWD, path_, O_RDWR | O_CREAT, 0644);
     for (const FileVersion &version : versions) {
-        for (const uint64_t key : keys_of(version)) {
+        std::vector<uint64_t> keys = keys_of_contents(record_id_, version);
+        keys.push_back(key_of_file(record_id_, version));
+        for (const uint64_t key : keys) {
             const uint64_t stored = htole64(key);
             write_at(file.get(), find_key(file.get(), key, path_).offset,
                      {reinterpret_cast<const char *>(&stored), sizeof stored}, path_);
@@ -76,10 +97,6 @@ void AddedFiles::add(const std::vector<FileVersion> &versions) const {
     }
     sync_file(file.get(), path_);
     sync_path(folder_of(path_));
-}
-
-void AddedFiles::clear() const {
-    remove_file(path_);
 }
 
 } // namespace jetsum

@@ -5,6 +5,7 @@
 #include "daemon/common/clock.hpp"
 #include "daemon/spool/folders.hpp"
 #include "daemon/spool/names.hpp"
+#include "daemon/standing/added_files.hpp"
 
 #include <endian.h>
 #include <fcntl.h>
@@ -55,7 +56,7 @@ size_t first_slot(uint64_t value, size_t slots) {
 
 } // namespace
 
-SeenRecord::SeenRecord(std::string path) : path_(std::move(path)), added_files_(path_) {
+SeenRecord::SeenRecord(std::string path) : path_(std::move(path)) {
     rebuild(by_name_);
     rebuild(by_identity_);
     if (exists(path_)) {
@@ -65,7 +66,6 @@ SeenRecord::SeenRecord(std::string path) : path_(std::move(path)), added_files_(
     if (make_folder(folder_of(path_), 0755)) {
         sync_path(folder_of(folder_of(path_)));
     }
-    added_files_.clear();
     id_ = hash_of(fresh_id(path_));
     write_afresh();
 }
@@ -232,22 +232,20 @@ void SeenRecord::revise(const Entry &known, const FileVersion &version) {
 SeenRecord::History SeenRecord::look_up(const FileVersion &version, double absence_ms) {
     const Entry *same = find(by_identity_, version.identity);
     const Entry *known = same != nullptr ? same : find(by_name_, version.name);
-    const bool is_remembered = same != nullptr || (known != nullptr && known->version.has_contents_of(version));
-    if (!is_remembered && added_files_.has(version)) {
+    if (known != nullptr && (known == same || known->version.has_contents_of(version))) {
+        const History history = {known->version.has_contents_of(version), known->was_added};
+        revise(*known, version);
+        return history;
+    }
+    const AddedFiles dropped(path_, id_);
+    if (dropped.has(version)) {
         put({version, 0, true});
         ++revised_;
         return {true, true};
     }
-    if (known == nullptr) {
-        return {};
-    }
-    const History history = {known->version.has_contents_of(version), known->was_added};
-    if (is_remembered) {
-        revise(*known, version);
-        return history;
-    }
-    const bool is_new = known->gone_since != 0 && (seconds_now() - known->gone_since) * 1e3 >= absence_ms;
-    return {false, !is_new && known->was_added};
+    const bool is_new =
+        known == nullptr || (known->gone_since != 0 && (seconds_now() - known->gone_since) * 1e3 >= absence_ms);
+    return {false, (!is_new && known->was_added) || dropped.has_any_version_of(version)};
 }
 
 void SeenRecord::add(const FileVersion &version, bool was_added) {
@@ -300,7 +298,7 @@ void SeenRecord::forget_doomed() {
             added.push_back(entry.version);
         }
     }
-    added_files_.add(added);
+    AddedFiles(path_, id_).add(added);
     entries_.erase(std::remove_if(entries_.begin(), entries_.end(), [](const Entry &entry) { return entry.is_doomed; }),
                    entries_.end());
     entries_.shrink_to_fit();

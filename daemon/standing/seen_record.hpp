@@ -8,7 +8,6 @@
 
 #include "daemon/common/file.hpp"
 #include "daemon/spool/standing_run.hpp"
-#include "daemon/standing/added_files.hpp"
 
 #include <vector>
 
@@ -76,7 +75,6 @@ private:
     void write_afresh();
 
     std::string path_;
-    AddedFiles added_files_;
     FileDescriptor file_;
     uint64_t length_ = 0;
     uint64_t id_ = 0;

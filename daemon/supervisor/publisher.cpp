@@ -64,8 +64,8 @@ void Publisher::publish(Ticket &ticket, const Json &result, const std::vector<st
     try {
         run = ticket.is_standing() ? std::optional<StandingRun>(ticket.standing_run()) : std::nullopt;
     } catch (const JobError &error) {
-        if (has_succeeded ||
-            error.code() != ErrorCode::invalid_input) { // a job that failed for a damaged ticket still gets its result
+        // A job that failed for a damaged ticket still gets its result.
+        if (has_succeeded || error.code() != ErrorCode::invalid_input) {
             throw;
         }
     }

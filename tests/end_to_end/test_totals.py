@@ -100,7 +100,9 @@ class Sums(TotalTest):
         for name, contents in stored["files"].items():
             (site.spool / name).parent.mkdir(exist_ok=True)
             write(site.spool / name, base64.b64decode(contents))
-        for name, rows in (("a.csv", "1,2\n3,4\n"), ("b.csv", "5,6\n")):
+        # The record has dropped c.csv. Its key lies in the third level of the table, behind two that are full.
+        write(site.spool / "seen/.added,power", b"\xff" * 3 * 512 + bytes(3 * 512) + bytes.fromhex("f4f8afa83b5b4380"))
+        for name, rows in (("a.csv", "1,2\n3,4\n"), ("b.csv", "5,6\n"), ("c.csv", "7,8\n")):
             site.drop(name, "volts,amps\n" + rows)
             os.utime(str(site.incoming / name), (1.77e9, 1.77e9))
         site.drain()
@@ -185,7 +187,8 @@ class OnlyOnce(TotalTest):
         site.drain()
         self.assertEqual((self.total()["files"], len(site.lines())), (1, 1))
 
-    def test_files_that_return_after_hundreds_of_others_are_not_added_again(self):
+    def add_files_and_take_them_away(self):
+        """Adds 4 batches of 260 ones, so that the record drops the first. Returns the folder that they are then in."""
         site = self.site
         self.configure(waits={"settle": 0})
         site.stand("power", self.job(accumulate="all"))
@@ -197,12 +200,36 @@ class OnlyOnce(TotalTest):
             for path in paths:
                 path.rename(away / path.name)
         self.assertLess((site.spool / "seen/power").stat().st_size, 40 * 4 * 260, "the record has dropped no file")
-        for number in range(0, 260, 2):
+        return away
+
+    def test_files_that_return_after_hundreds_of_others_are_not_added_again(self):
+        site = self.site
+        away = self.add_files_and_take_them_away()
+        for number in range(0, 258, 2):
             (away / "0-{}.csv".format(number)).rename(self.data / "renamed-{}.csv".format(number))
             shutil.copy2(str(away / "0-{}.csv".format(number + 1)), str(self.data))
         self.put("1-0.csv", 5)  # a new file under an old name
         site.drain()
         self.assertEqual((self.total()["total"], len(site.lines())), ({"value": 4 * 260 + 5}, 4 * 260 + 1))
+
+        write(away / "0-259.csv", "1\n2\n")
+        (away / "0-259.csv").rename(self.data / "0-259.csv")
+        site.drain()
+        grown = self.last(4 * 260 + 2)
+        self.assertEqual((grown["result"], grown["total"]), ({"value": 3}, {"value": 4 * 260 + 5}))
+        self.assertIn("not added again", grown["warnings"][0])
+
+    def test_dropped_files_run_again_without_the_record_and_are_known_once_it_is_put_back(self):
+        site = self.site
+        away = self.add_files_and_take_them_away()
+        record = site.spool / "seen/power"
+        record.rename(away / "record")
+        (away / "0-0.csv").rename(self.data / "0-0.csv")
+        site.drain()
+        self.assertIn("may hold this file already", self.last(4 * 260 + 1)["error"]["message"])
+        (away / "record").replace(record)
+        site.drain()
+        self.assertEqual((self.total()["total"], len(site.lines())), ({"value": 4 * 260}, 4 * 260 + 1))
 
     def test_a_ticket_that_comes_back_from_a_backup_is_not_run_again(self):
         site = self.site
