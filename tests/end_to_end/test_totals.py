@@ -194,12 +194,16 @@ class OnlyOnce(TotalTest):
         site.stand("power", self.job(accumulate="all"))
         away = site.folder / "away"
         away.mkdir()
+        steps = []
         for batch in range(4):
             paths = [self.put("{}-{}.csv".format(batch, number), 1) for number in range(260)]
-            site.drain()
+            steps += [step for step in self.steps_of(site.drain) if step[0] in ("sync", "rename")]
             for path in paths:
                 path.rename(away / path.name)
         self.assertLess((site.spool / "seen/power").stat().st_size, 40 * 4 * 260, "the record has dropped no file")
+        first = steps.index(("sync", "seen/.added,power"))
+        rewrite = [("sync", "seen"), ("sync", "seen/.new"), ("rename", "seen/.new", "seen/power")]
+        self.assertEqual(steps[first + 1 : first + 4], rewrite, "a file is dropped only once the table has it")
         return away
 
     def test_files_that_return_after_hundreds_of_others_are_not_added_again(self):
