@@ -129,11 +129,11 @@ void Execution::run_on_cpu() {
             array->storage->written_by_cpu();
         }
     }
-    const Stopwatch stopwatch;
+    timing_.kernel_ms = 0; // of a GPU that has failed
+    const Charge kernel(timing_.kernel_ms);
     CpuCall call(context_);
     task_.run(call);
     call.finish();
-    timing_.kernel_ms = stopwatch.elapsed_ms();
     succeeded_ = true;
 }
 

@@ -121,6 +121,7 @@ void a_cancelled_run_keeps_its_steps(void ** /*state*/) {
         Placed field(tested(), placement, u);
         jetsum_heat_result result = {};
         assert_fails(jetsum_heat(tested(), field.view(), 50, &options, &result), JETSUM_ERROR_CANCELLED, "1 of 50");
+        assert_true(last_timing(tested()).kernel_ms > 0);
         assert_int_equal(result.steps, 1);
         assert_same_bits(field.values<f32>(), after_one_step(u, shape, JETSUM_HEAT_DIRICHLET));
     }
