@@ -9,6 +9,7 @@ from jobs import JobTest
 
 V = {"column": "v"}
 SKIP = {"column": "v", "missing": "skip"}
+SKIP_SECOND = {"column": 1, "missing": "skip"}
 LOG = "t,v\n1,10\n2,20\n3,60\n"
 SITES = "site,v\nnorth,10\nsouth,20\neast,60\n"
 FIXED = "t,v\n" + "".join(f"{row},230.{row}5\n" for row in range(9))
@@ -28,6 +29,9 @@ QUIET = [
     ("Time (ms),ADC [counts]\n0,512\n10,498\n", {}, [[0, 512], [10, 498]]),
     ("Time(ms),ADC\n0,512\n10,498\n", {"column": 0}, [0, 10]),
     ("Volts (rms, 1 s)\n0,5\n1,25\n", {}, [0.5, 1.25]),
+    ("Volts (rms\n0,5\n1,25\n", {}, [0.5, 1.25]),
+    ("a,1\nb,off\nc,3\nd,off\ne,5\n", SKIP_SECOND, [1, 3, 5]),
+    ("a,1\nb,2\nc,off\nd,4\n", SKIP_SECOND, [1, 2, 4]),
     ("note,v\nok,1\nnote,v\n,2\n", {"column": 1}, [1, 2]),
     ("id,site,v\nA,x,1\n\nB,y,\nC,z,2\n", SKIP, [1, 2]),
     ("X,v,Start,Increment,\r\nSequence,Volt,-2e-03,1e-03,\r\n0,0.25,\r\n1,-0.5,\r\n", V, [0.25, -0.5]),
@@ -89,6 +93,14 @@ WARNED = [
         {"header": True},
         [67, 83],
     ),
+    ("Time (s,Volts\n0,5\n1,7\n", {}, [0.5, 1.7], r":1: .*one name", {"delimiter": "comma"}, [[0, 5], [1, 7]]),
+    ("U [V, rms (1)\n0,5\n1,7\n", {}, [0.5, 1.7], r":1: .*one name", {"delimiter": "none"}, [0.5, 1.7]),
+    ("Rate|100\nid|v\na|1\nb|2\n", SKIP_SECOND, [100, 1, 2], r":1: 'Rate.100'.*skip: 1", {"skip": 1}, [1, 2]),
+    ("Rate,100\n\nid,v\na,1\nb,2\n", SKIP_SECOND, [100, 1, 2], r":3: .*skip: 2", {"skip": 2}, [1, 2]),
+    ("Rate,100\nt,v\n0 s,1\n1 s,2\n", SKIP_SECOND, [100, 1, 2], r":1: .*setting", {"skip": 1}, [1, 2]),
+    ("Rate,100\n0ms,1\n5ms,2\n", {"column": 1}, [100, 1, 2], r":1: .*first_line: 2", {"first_line": 2}, [1, 2]),
+    ("t,v\nzero,9\n0 s,1\n1 s,2\n", V, [9, 1, 2], r":2: .*or 2 to keep", {"first_line": 2}, [9, 1, 2]),
+    ("a,1\nb,off\nc,3\n", SKIP_SECOND, [1, 3], r":1: .*header: false", {"header": False}, [1, 3]),
     ("0,1,2\n.5,.5,.5\n.1,.2,.3\n", {"column": 2}, [2, 0.5, 0.3], r":1: .*header", {"header": False}, [2, 0.5, 0.3]),
     ("run,v\n#1,1.5\n#2,2.5\nspare,4\n", V, [4], r":2: '#1,1.5'.*comments", {"comments": False}, [1.5, 2.5, 4]),
     ("run,v\n#1,1.5\n", V, [], r":2: .*comment", {"comments": True}, []),

@@ -91,6 +91,11 @@ char delimiter_around_name(const FirstLines &sample, const std::string &key) {
     return found;
 }
 
+bool has_open_bracket(std::string_view text) {
+    const auto count = [&](char bracket) { return std::count(text.begin(), text.end(), bracket); };
+    return count('(') + count('[') > count(')') + count(']');
+}
+
 // Is "1,5" or "1 234" one number or two? Two, unless the header says otherwise; and doubt is an error.
 bool is_one_column(const SourceFile &file, const FirstLines &sample, const std::vector<const SampledRow *> &numbers,
                    const TableOptions &options) {
@@ -123,6 +128,10 @@ bool is_one_column(const SourceFile &file, const FirstLines &sample, const std::
         file.fail((*example)->line, quoted_cell(unpadded((*example)->text)) +
                                         " could be one number or several; set delimiter: " +
                                         (rival == ',' ? "comma" : "space") + " or delimiter: none");
+    }
+    if (has_one_name && has_open_bracket(above->text) && cells_of(above->text, ',').size() > 1) {
+        file.warn(above->line, quoted_cell(above->text) + " was read as one name, over numbers with decimal commas, " +
+                                   "but may be several; set delimiter: comma or delimiter: none");
     }
     return has_one_name;
 }

@@ -9,6 +9,8 @@ namespace {
 
 using std::to_string;
 
+constexpr const char *may_be_setting = "was read as data, but may be a setting";
+
 class TableSurvey : private TablePass {
 public:
     TableSurvey(const SourceFile &file, const TableLayout &layout, jetsum_dtype dtype)
@@ -29,6 +31,10 @@ public:
             }
         }
         leave_out_footer();
+        if (options_.first_line == 0 && layout_.key_column == nowhere && warned_.count("header") == 0) {
+            doubt_rows_above_names();
+            doubt_rows_above_quantities();
+        }
         if (tally_.kept == 0 && tally_.seen > 0) {
             const bool has_times = layout_.model.kind(layout_.chosen.front().index) == CellKind::time;
             file_.fail(
@@ -152,6 +158,39 @@ private:
             file_.fail(header.line, cause);
         } else if (warned_.insert("header").second) {
             file_.warn(header.line, cause);
+        }
+    }
+
+    // Where rows start with names, "Rate,100" looks like one of them, and the header below it like a failed reading.
+    void doubt_rows_above_names() {
+        const std::vector<SampledRow> &sample = layout_.sample;
+        const auto could_be_header = [&](const SampledRow &row) {
+            return row.count(CellKind::word) >= std::max<std::size_t>(layout_.model.width, 2) && row.is_labels();
+        };
+        const auto names = std::find_if(sample.begin(), sample.end(), could_be_header);
+        if (options_.header.has_value() || layout_.header_line > 0 || names == sample.end() ||
+            names->line > tally_.last_line || names - sample.begin() >= sample.end() - names ||
+            std::any_of(names + 1, sample.end(), could_be_header)) {
+            return;
+        }
+        for (auto row = sample.begin(); row != names; ++row) {
+            doubt(row->line, row->text, may_be_setting, "skip: " + to_string(names->line - 1) + ", or header: false");
+        }
+    }
+
+    // Labelled rows at the top, where all the others start with a quantity such as "10 ms".
+    void doubt_rows_above_quantities() {
+        const std::vector<SampledRow> &sample = layout_.sample;
+        const auto has_label = [](const SampledRow &row) { return row.kind(0) == CellKind::word; };
+        const auto body = std::find_if_not(sample.begin(), sample.end(), has_label);
+        if (body == sample.end() || body->kind(0) != CellKind::figure || body->line > tally_.last_line ||
+            std::any_of(body, sample.end(), has_label) ||
+            unit_after(cells_of(body->text, options_.delimiter)[0]).empty()) {
+            return;
+        }
+        for (auto row = sample.begin(); row != body; ++row) {
+            doubt(row->line, row->text, may_be_setting,
+                  "first_line: " + to_string(body->line) + ", or " + to_string(row->line) + " to keep it");
         }
     }
 
