@@ -51,6 +51,7 @@ class Inputs(Test):
             self.assert_refused(TypeError, "x has the dtype", jetsum.reduce, x, op="sum")
         self.assert_refused(TypeError, "masked", jetsum.reduce, np.ma.array([1.0, 2], mask=[0, 1]), op="sum")
         self.assert_refused(TypeError, "must be an array", jetsum.reduce, "log.csv")
+        self.assert_refused(TypeError, "x is a whole result.*counts", jetsum.reduce, jetsum.histogram([1.0]))
         lazy = type("Lazy", (list,), {"__dask_graph__": lambda _: {}})()
         self.assert_refused(TypeError, "Dask", jetsum.integrate, lazy)
         self.assert_refused(ValueError, "shapes differ", jetsum.axpy, 1, np.ones((2, 3)), np.ones((3, 2)))

@@ -223,6 +223,8 @@ class Particles(Test):
         self.assert_same(jetsum.reorder(x, [3, 3, 1]), x[[3, 3, 1]])
         self.assert_refused(IndexError, "not a row", jetsum.reorder, x, np.array([2**32 + 1]))
         self.assert_refused(TypeError, "not booleans", jetsum.reorder, x, x[:, 0] > 0.5)
+        self.assert_refused(TypeError, "not booleans", jetsum.reorder, x, memoryview(x[:, 0] > 0.5))
+        self.assert_same(jetsum.reorder(x, np.array([1, 0], "uint8")), x[[1, 0]])
 
     def test_segment_sums(self):
         values, keys = self.view((100, 3)), self.random.randint(-1, 5, 100)

@@ -77,5 +77,7 @@ def formula(
     params  more names, as a dict
     tables  functions through points, for the formula to call: `{"qe": (x, y)}`
     dtype   float32 or float64, for all the arithmetic; by default, float32 if each array is that or has at most 16 bits
+
+    float32 rounds whole numbers above 2**24, so `high * 65536 + low` over uint16 arrays needs dtype=np.float64.
     """
     return Formula(__text, dict(**(params or {}), **names), tables, dtype)

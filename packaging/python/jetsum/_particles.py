@@ -9,6 +9,7 @@ from . import _c as c
 from ._arguments import (
     I32,
     INT32_MAX,
+    U8,
     Array,
     Integers,
     Shape,
@@ -198,7 +199,7 @@ def reorder(x: Array, order: Array, *, out: Array = None, backend: Optional[str]
     """`x[order]`, for elements of 4 or 8 bytes and int32 indices, such as particle_order() gives."""
     with Call(backend, x, order, out) as call:
         rows, indices = call.input(x, "x"), call.input(order, "order")
-        if isinstance(order, (list, tuple, np.ndarray)) and np.asarray(order).dtype.kind == "b":
+        if indices.dtype == U8 and type(indices.owner) is np.ndarray and np.asarray(order).dtype.kind == "b":
             raise TypeError("order must hold indices, not booleans: for a mask, pass np.flatnonzero(mask)")
         if indices.dtype.kind != "f" and indices.dtype != I32 and type(indices.owner) is np.ndarray:
             call.settle()

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _c as c
 from ._arguments import F32, U8, DType, NDArray, Shape
+from ._results import Result
 
 DTYPE_CODES: Dict[DType, int] = {
     np.dtype(kind + str(bits // 8)): getattr(c, "JETSUM_{}{}".format(kind.upper(), bits))
@@ -129,6 +130,8 @@ def as_ndarray(value: Any, name: str) -> NDArray:
         )
     if is_dask(value):
         raise TypeError("{} is a Dask collection, which only reduce() and histogram() take: compute it".format(name))
+    if isinstance(value, Result):
+        raise TypeError("{} is a whole result: pass one of its fields ({})".format(name, ", ".join(vars(value))))
     if isinstance(value, (str, bytes)) or value is None:
         raise TypeError("{} must be an array, not {!r:.40}".format(name, value))
     return np.asarray(value)
