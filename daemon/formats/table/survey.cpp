@@ -33,7 +33,7 @@ public:
         leave_out_footer();
         if (options_.first_line == 0 && layout_.key_column == nowhere && warned_.count("header") == 0) {
             doubt_rows_above_names();
-            doubt_rows_above_quantities();
+            doubt_unlike_rows_at_top();
         }
         if (tally_.kept == 0 && tally_.seen > 0) {
             const bool has_times = layout_.model.kind(layout_.chosen.front().index) == CellKind::time;
@@ -178,14 +178,18 @@ private:
         }
     }
 
-    // Labelled rows at the top, where all the others start with a quantity such as "10 ms".
-    void doubt_rows_above_quantities() {
+    // Labelled rows at the top, where all the others start with a quantity such as "10 ms", or have more cells.
+    void doubt_unlike_rows_at_top() {
         const std::vector<SampledRow> &sample = layout_.sample;
-        const auto has_label = [](const SampledRow &row) { return row.kind(0) == CellKind::word; };
-        const auto body = std::find_if_not(sample.begin(), sample.end(), has_label);
-        if (body == sample.end() || body->kind(0) != CellKind::figure || body->line > tally_.last_line ||
-            std::any_of(body, sample.end(), has_label) ||
-            unit_after(cells_of(body->text, options_.delimiter)[0]).empty()) {
+        const SampledRow &model = layout_.model;
+        const bool starts_with_quantity =
+            model.kind(0) == CellKind::figure && !unit_after(cells_of(model.text, options_.delimiter)[0]).empty();
+        const auto is_unlike = [&](const SampledRow &row) {
+            const bool is_short = layout_.header_line == 0 && row.kinds.size() < model.width;
+            return row.kind(0) == CellKind::word && (starts_with_quantity || is_short);
+        };
+        const auto body = std::find_if_not(sample.begin(), sample.end(), is_unlike);
+        if (body == sample.end() || body->line > tally_.last_line || std::any_of(body, sample.end(), is_unlike)) {
             return;
         }
         for (auto row = sample.begin(); row != body; ++row) {
