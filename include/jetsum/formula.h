@@ -47,7 +47,7 @@ jetsum_status jetsum_formula_bind_number(jetsum_formula *formula, const char *na
  * while the arrays broadcast to its shape. To take a part of it, slice the arrays instead.
  *
  * `dtype` is JETSUM_F32 or JETSUM_F64, in which all the arithmetic is done. 0 chooses f32 if there are arrays, and each
- * is f32 or an integer of at most 16 bits. */
+ * is f32 or an integer of at most 16 bits. Whole numbers above 2^24 are then rounded, as in high * 65536 + low. */
 jetsum_status jetsum_formula_view(const jetsum_formula *formula, jetsum_dtype dtype, jetsum_array *view);
 
 /* Writes x, a formula or any array, to `result`, which has its shape and type. The result may be the very same view as
