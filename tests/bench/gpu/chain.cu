@@ -81,7 +81,7 @@ double first_call_ms(const char *kernel, jetsum_dtype dtype, int32_t variant) {
     check(jetsum_context_create(&on_gpu, &context));
     check(jetsum_trial_create(context, kernel, dtype, &options, &trial));
     check(jetsum_trial_run(trial));
-    check(jetsum_get_last_timing(context, &timing));
+    check(jetsum_get_total_timing(context, &timing)); // a trial may make several calls
     jetsum_trial_destroy(trial);
     jetsum_context_destroy(context);
     return timing.compile_ms;
