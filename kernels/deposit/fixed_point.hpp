@@ -84,15 +84,15 @@ JETSUM_INLINE u32 mask_of(bool condition) {
 template <typename T>
 JETSUM_INLINE Weight<T> weigh(const Planes &planes, T weight) {
     using Bits = BitsOf<T>;
-    using SumFormat = FloatTraits<T>;
-    constexpr u32 bias = SumFormat::max_exponent;
-    constexpr u32 shift = SumFormat::fraction_bits % 32;
+    using Format = FloatTraits<T>;
+    constexpr u32 bias = Format::max_exponent;
+    constexpr u32 shift = Format::fraction_bits % 32;
     constexpr u32 non_finite_field = 2 * bias + 1;
     const Bands &bands = planes.bands;
-    const auto with_field = [](u32 field) { return Bits(u64(field) << SumFormat::fraction_bits); };
+    const auto with_field = [](u32 field) { return Bits(u64(field) << Format::fraction_bits); };
 
     // The product makes subnormals normal, and NaNs quiet, so that their leading word tells them from infinities.
-    const u32 lift = mask_of((leading_word(weight) >> shift & non_finite_field) == 0) & SumFormat::fraction_bits;
+    const u32 lift = mask_of((leading_word(weight) >> shift & non_finite_field) == 0) & Format::fraction_bits;
     const T normal = weight * bit_cast<T>(with_field(bias + lift));
     const u32 word = leading_word(normal);
     const u32 field = word >> shift & non_finite_field;
@@ -107,7 +107,7 @@ JETSUM_INLINE Weight<T> weigh(const Planes &planes, T weight) {
 
     const u32 depth_in_band = smaller(u32(bands.top_exponent - exponent) - band * bands.width, bands.top_bit);
     const u32 new_field = taken & (bias + (finite & (bands.top_bit - 1 - depth_in_band)));
-    const Bits sign_and_fraction = bit_cast<Bits>(normal) & ~Bits(SumFormat::infinity_bits) & Bits(i32(taken & finite));
+    const Bits sign_and_fraction = bit_cast<Bits>(normal) & ~Bits(Format::infinity_bits) & Bits(i32(taken & finite));
     return {bit_cast<T>(sign_and_fraction | with_field(new_field)), plane | ~taken};
 }
 
