@@ -3,7 +3,6 @@
 Runs each GPU benchmark with the TX2's PTX, on the whole GPU and then on two SMs. Each run's own table goes to standard
 error as it comes, and one table of both to standard output."""
 
-import collections
 import os
 import re
 import subprocess
@@ -15,7 +14,6 @@ WHOLE_COLUMNS = ["Work", "jetsum, ms", "Share of the limit", "Peer", "Peer, ms",
 
 
 def rows_of(program, pattern, settings):
-    """By their work without its numbers, since some of those differ from run to run, and their turn among such rows."""
     process = subprocess.Popen([program, pattern], env=dict(os.environ, **settings), stdout=subprocess.PIPE)
     lines = []
     for line in process.stdout:
@@ -25,13 +23,12 @@ def rows_of(program, pattern, settings):
             lines.append([cell.strip() for cell in line.decode().split("|")[1:-1]])
     if process.wait() != 0:
         sys.exit("{} failed with {}".format(program, settings))
-    rows = collections.OrderedDict()
-    turns = collections.Counter()
-    for cells in lines[1:]:
-        work = re.sub(r"\d+", "", cells[0])
-        turns[work] += 1
-        rows[work, turns[work]] = dict(zip(lines[0], cells))
-    return rows
+    return [dict(zip(lines[0], cells)) for cells in lines[1:]]
+
+
+def name_of(row):
+    """Its work, without the memory that it took, which may differ between the two runs."""
+    return re.sub(r"; \d+ MiB of scratch|, in [\d.]+ fields", "", row["Work"]), row["Peer"]
 
 
 def main(pattern, *programs):
@@ -39,9 +36,10 @@ def main(pattern, *programs):
     table.append(["---"] * len(table[0]))
     for program in programs:
         whole, two_sms = (rows_of(program, pattern, settings) for settings in (WHOLE, TWO_SMS))
-        for key, row in whole.items():
+        confined = {name_of(row): row for row in two_sms}
+        for row in whole:
             table.append([row.get(column, "") for column in WHOLE_COLUMNS])
-            table[-1] += [two_sms.get(key, {}).get(column, "") for column in ("GB/s", "Peer, GB/s", "Ratio")]
+            table[-1] += [confined.get(name_of(row), {}).get(column, "") for column in ("GB/s", "Peer, GB/s", "Ratio")]
     sys.stdout.buffer.write("".join("\n| {} |".format(" | ".join(cells)) for cells in table).encode() + b"\n")
 
 
